@@ -102,7 +102,7 @@ int profile(const ProfileOptions& options) {
   if (!result.kernels.empty() || !result.transfers.empty()) tell(report::render_text(result, palette));
   const bool passes = !comparison || judge(*comparison, options, palette);
   const std::string& name = tool.program.sources.empty() ? tool.program.command : tool.program.sources.front();
-  if (json) json.write(records::to_json_text(result, records::Layout::Indented) + '\n');
+  if (json) json.write(records::to_json_text(result, records::Layout::Report) + '\n');
   if (html) html.write(report::render_html(result, name, gpus::Calculator(model), comparison));
   return outcome.status == 0 && !passes ? kExitRegression : outcome.status;
 }

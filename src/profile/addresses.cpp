@@ -35,14 +35,17 @@ Addresses::Addresses(const ptx::Module& module, const Listing& listing)
 const ptx::Variable* Addresses::variable_of(const ptx::Operand& operand) const {
   const ptx::Variable* variable = operand.is(Kind::Variable) ? &listing_.body().variables[operand.index] : nullptr;
   if (operand.is(Kind::Symbol)) {
-    const auto found = std::ranges::find(module_.variables(), operand.name, &ptx::Variable::name);
-    if (found != module_.variables().end()) variable = &*found;
+    if (const auto found = shared_of_module_.find(operand.name); found != shared_of_module_.end())
+      variable = found->second;
   }
   return variable != nullptr && variable->space == ptx::Space::Shared ? variable : nullptr;
 }
 
 // ptxas packs the variables that are used, in the order of their declarations, and goes by where they then lie.
 void Addresses::lay_out_variables() {
+  for (const ptx::Variable& variable : module_.variables()) {
+    if (variable.space == ptx::Space::Shared) shared_of_module_.emplace(variable.name, &variable);
+  }
   for (const ptx::Instruction& instruction : listing_.body().instructions) {
     for (const ptx::Operand& operand : instruction.operands) {
       const ptx::Variable* variable = variable_of(operand.parts.empty() ? operand : operand.parts[0]);
@@ -68,7 +71,6 @@ Addresses::Fact Addresses::fact_of(const ptx::Operand& operand) const {
 }
 
 uint32_t Addresses::zeros_of_result(const ptx::Instruction& instruction) const {
-  if (!is_integer_arithmetic(instruction)) return 0;
   const std::vector<ptx::Operand>& operands = instruction.operands;
   const auto zeros = [&](size_t i) { return i < operands.size() ? fact_of(operands[i]).zeros : kMaxZeros; };
   const auto plus_shift = [&](size_t i) {
@@ -85,9 +87,12 @@ uint32_t Addresses::zeros_of_result(const ptx::Instruction& instruction) const {
 
 bool Addresses::refine(size_t index) {
   const ptx::Instruction& instruction = listing_[index];
-  Fact result{zeros_of_result(instruction)};
-  for (size_t i = 1; is_integer_arithmetic(instruction) && i < instruction.operands.size() && !result.array; ++i)
-    result.array = fact_of(instruction.operands[i]).array;
+  Fact result;
+  if (is_integer_arithmetic(instruction)) {
+    result.zeros = zeros_of_result(instruction);
+    for (size_t i = 1; i < instruction.operands.size() && !result.array; ++i)
+      result.array = fact_of(instruction.operands[i]).array;
+  }
   bool changed = false;
   for (const uint32_t written : listing_.writes(index)) {
     Fact& known = registers_[written];

@@ -42,6 +42,7 @@ class Addresses {
 
   const ptx::Module& module_;
   const Listing& listing_;
+  std::map<std::string_view, const ptx::Variable*> shared_of_module_;
   std::map<const ptx::Variable*, uint64_t> offsets_;
   std::vector<Fact> registers_;
 };

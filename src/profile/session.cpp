@@ -10,7 +10,7 @@ namespace {
 using records::Activity;
 using records::Problem;
 
-constexpr int kPartsBeforeBatches = 100;
+constexpr int kPartsBeforeBatches = 50;
 constexpr auto kBatchTime = std::chrono::milliseconds(250);
 
 // The report decides whether these add up to enough to be mentioned.
@@ -87,7 +87,7 @@ void Session::send() {
                    machine_.dram_bytes_per_ns};
   unsent_.elapsed_ns = timeline_.end_ns() - sent_until_ns_;
   sent_until_ns_ = timeline_.end_ns();
-  send_(records::to_json_text(std::exchange(unsent_, {}), records::Layout::OneLine));
+  send_(records::to_json_text(std::exchange(unsent_, {}), records::Layout::Record));
   has_news_ = false;
   last_sent_ = Clock::now();
 }

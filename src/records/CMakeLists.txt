@@ -4,5 +4,6 @@ add_library(warpwise_records STATIC
   profile.cpp
   profile_json.cpp)
 target_link_libraries(warpwise_records PUBLIC warpwise_support PRIVATE nlohmann_json::nlohmann_json)
-# Records are few, and optimising the JSON library takes long.
-set_source_files_properties(finding.cpp profile_json.cpp PROPERTIES COMPILE_OPTIONS -O0)
+# Optimising the JSON library takes long. Findings are few, but a profile has a record for each launch.
+set_source_files_properties(finding.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+set_source_files_properties(profile_json.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)

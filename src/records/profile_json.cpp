@@ -49,7 +49,9 @@ Json by_name(const support::EnumArray<Key, T>& array, Zeros zeros) {
 
 template <class Key, class T>
 void read_by_name(const Json& json, support::EnumArray<Key, T>& array) {
-  for (const Key key : array.keys()) array[key] = json.value(std::string(name_of(key)), T{});
+  for (const Key key : array.keys()) {
+    if (const auto found = json.find(name_of(key)); found != json.end()) found->get_to(array[key]);
+  }
 }
 
 template <class T>
@@ -98,8 +100,8 @@ std::vector<Advice> read_advice(const Json& list) {
 }
 
 // All the numbers that describe a kernel, in one flat object for scripts.
-Json metrics_json(const KernelProfile& kernel) {
-  Json json = by_name(kernel.counters, Zeros::Keep);
+Json metrics_json(const KernelProfile& kernel, Zeros zeros) {
+  Json json = by_name(kernel.counters, zeros);
   json.update({{"estimated_ns", std::llround(kernel.estimate.ns)},
                {"active_threads_per_warp", active_threads_per_warp(kernel.counters)},
                {"arithmetic_intensity", ratio(floating_point_operations(kernel.counters), dram_bytes(kernel.counters))},
@@ -108,7 +110,7 @@ Json metrics_json(const KernelProfile& kernel) {
   return json;
 }
 
-Json kernel_json(const KernelProfile& kernel) {
+Json kernel_json(const KernelProfile& kernel, Zeros zeros) {
   Json lines = Json::array();
   for (const auto& [location, line] : kernel.lines) {
     Json& json = lines.emplace_back(location_json(location));
@@ -121,7 +123,7 @@ Json kernel_json(const KernelProfile& kernel) {
           {"launches", kernel.launches},
           {"faulted_launches", kernel.faulted_launches},
           {"longest_launch", kernel.launch},
-          {"metrics", metrics_json(kernel)},
+          {"metrics", metrics_json(kernel, zeros)},
           {"bottleneck", name_of(kernel.estimate.bottleneck())},
           {"unit_ns", by_name(kernel.estimate.unit_ns, Zeros::Drop)},
           {"lines", std::move(lines)},
@@ -163,8 +165,9 @@ Profile read_profile(const Json& json) {
 }  // namespace
 
 std::string to_json_text(const Profile& profile, Layout layout) {
+  const Zeros zeros = layout == Layout::Record ? Zeros::Drop : Zeros::Keep;
   Json kernels = Json::array();
-  for (const auto& [signature, kernel] : profile.kernels) kernels.push_back(kernel_json(kernel));
+  for (const auto& [signature, kernel] : profile.kernels) kernels.push_back(kernel_json(kernel, zeros));
   const Json json = {{"version", kVersion},
                      {"gpu", profile.gpu},
                      {"peaks_per_ns", profile.peaks},
@@ -175,7 +178,7 @@ std::string to_json_text(const Profile& profile, Layout layout) {
                      {"estimated_overlap_ns", profile.overlapped_ns},
                      {"advice", advice_json(profile.advice)},
                      {"unfinished_processes", profile.unfinished_processes}};
-  return json.dump(layout == Layout::Indented ? 1 : -1, ' ', false, Json::error_handler_t::replace);
+  return json.dump(layout == Layout::Report ? 1 : -1, ' ', false, Json::error_handler_t::replace);
 }
 
 Profile profile_from_json(std::string_view text) {

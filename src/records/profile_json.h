@@ -8,7 +8,8 @@
 
 namespace warpwise::records {
 
-enum class Layout : uint8_t { OneLine, Indented };
+// A record is one line, and leaves out the counters that are zero.
+enum class Layout : uint8_t { Record, Report };
 
 std::string to_json_text(const Profile& profile, Layout layout);
 // Throws std::runtime_error, saying what is wrong with the text.

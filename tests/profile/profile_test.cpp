@@ -136,9 +136,9 @@ TEST(Records, SurviveTheirJsonAndAddUp) {
   records::Profile part{.gpu = "G", .kernels = {{"test", profile_of("st.shared.u32 [r0], tid;")}}};
   const records::SourceLocation gbk{"\xD6\xD0.cu", 3};
   part.kernels["test"].lines[gbk].counters[Counter::Barriers] = 7;
-  const std::string text = to_json_text(part, records::Layout::OneLine);
+  const std::string text = to_json_text(part, records::Layout::Record);
   records::Profile whole = records::profile_from_json(text);
-  EXPECT_EQ(to_json_text(whole, records::Layout::OneLine), text);
+  EXPECT_EQ(to_json_text(whole, records::Layout::Record), text);
   whole.merge(part);
   EXPECT_EQ(whole.kernels.at("test").launches, 2);
   EXPECT_EQ(whole.kernels.at("test").lines.at(gbk).counters[Counter::Barriers], 14);
