@@ -33,6 +33,15 @@ Words adapt_nvcc_arguments(const Words& arguments, int architecture) {
   return to_words(flags);
 }
 
+Words with_line_information(Words nvcc_arguments) {
+  if (nvcc_arguments.empty()) return {};
+  NvccFlags given = parse_nvcc_flags(nvcc_arguments);
+  std::ranges::move(environment_flags(), std::back_inserter(given));
+  Words words = line_flags(given);
+  std::ranges::move(nvcc_arguments, std::back_inserter(words));
+  return words;
+}
+
 Words adapt_linker_arguments(Words arguments) {
   if (std::ranges::find(arguments, "-static") != arguments.end()) return arguments;
   arguments = expand_response_files(arguments);

@@ -9,6 +9,7 @@
 #include "cli/adapt_build.h"
 #include "cli/error.h"
 #include "cli/virtual_gpu.h"
+#include "records/channel.h"
 #include "redirect/protocol.h"
 #include "support/environment.h"
 #include "support/exit_status.h"
@@ -22,8 +23,10 @@ namespace {
   const std::filesystem::path tool = words[0];
   const Words given(words.begin() + 2, words.end());
   const int architecture = choose_model(support::environment_value("WARPWISE_GPU")).architecture();
-  Words argv = tool.filename() == redirect::kCompiler ? adapt_nvcc_arguments(given, architecture)
-                                                      : adapt_linker_arguments(given);
+  const bool is_nvcc = tool.filename() == redirect::kCompiler;
+  Words argv = is_nvcc ? adapt_nvcc_arguments(given, architecture) : adapt_linker_arguments(given);
+  if (is_nvcc && !support::environment_value(records::kToolVariable).empty())
+    argv = with_line_information(std::move(argv));
   argv.insert(argv.begin(), words[1]);
   setenv(redirect::kAdaptedVariable, tool.c_str(), 1);
   execv(tool.c_str(), support::c_strings(argv).data());

@@ -127,13 +127,19 @@ NvccFlags environment_flags() {
                                       support::environment_value("NVCC_APPEND_FLAGS")));
 }
 
+Words line_flags(const NvccFlags& given) {
+  Words words;
+  if (!has_flag(given, {"-lineinfo", "-G"})) words.emplace_back("-lineinfo");
+  // The addr2line of current distributions misreads the names of files in DWARF 5.
+  if (!has_flag(given, {"-g"})) words.insert(words.end(), {"-g", "-Xcompiler=-gdwarf-4"});
+  return words;
+}
+
 NvccFlags default_flags(const NvccFlags& given, int architecture) {
   Words words;
   if (!has_flag(given, {"-arch", "-gencode", "-code"})) words.push_back(fmt::format("-arch=sm_{}", architecture));
   if (!has_flag(given, {"-std"})) words.emplace_back("-std=c++17");
-  if (!has_flag(given, {"-lineinfo", "-G"})) words.emplace_back("-lineinfo");
-  // The addr2line of current distributions misreads the names of files in DWARF 5.
-  if (!has_flag(given, {"-g"})) words.insert(words.end(), {"-g", "-Xcompiler=-gdwarf-4"});
+  std::ranges::move(line_flags(given), std::back_inserter(words));
   if (!has_flag(given, {"-cudart"})) words.emplace_back("-cudart=shared");
   return parse_nvcc_flags(words);
 }

@@ -27,6 +27,8 @@ bool has_flag(const NvccFlags& flags, std::initializer_list<std::string_view> na
 // The flags that nvcc takes from NVCC_PREPEND_FLAGS and NVCC_APPEND_FLAGS.
 NvccFlags environment_flags();
 
+// Those that give reports their source lines, less each kind that the user has given.
+Words line_flags(const NvccFlags& given);
 // Our defaults, less each kind that the user has given.
 NvccFlags default_flags(const NvccFlags& given, int architecture);
 

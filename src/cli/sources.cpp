@@ -15,8 +15,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-
 bool is_among(const std::string& text, std::initializer_list<std::string_view> choices) {
   return std::ranges::find(choices, text) != choices.end();
 }
@@ -103,8 +101,8 @@ void InputStager::add_source(const fs::path& source) {
     return;
   }
   // Only a copy will do, which is no longer beside its headers.
-  const size_t start = text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0;
-  support::write_file(substitute, line_directive(source) + recoded.value_or(text.substr(start)));
+  support::write_file(substitute,
+                      line_directive(source) + recoded.value_or(std::string(support::without_byte_order_mark(text))));
   add(make_flag("-I", fs::absolute(source).parent_path()));
 }
 

@@ -17,8 +17,6 @@
 namespace warpwise::cli {
 namespace {
 
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-
 // A pattern need only match the end of the path, from some folder on.
 bool matches_file(const std::string& pattern, const std::string& path) {
   return fnmatch(pattern.c_str(), path.c_str(), 0) == 0 || fnmatch(("*/" + pattern).c_str(), path.c_str(), 0) == 0;
@@ -72,8 +70,7 @@ Suppressions::Rule Suppressions::parse_rule(const Words& words) {
 
 void Suppressions::add_rules(const std::string& name, std::string text) {
   if (support::is_utf16(text)) text = support::to_utf8(text, "UTF-16").value_or(text);
-  if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
-  std::istringstream lines(text);
+  std::istringstream lines{std::string(support::without_byte_order_mark(text))};
   size_t number = 0;
   for (std::string line; std::getline(lines, line);) {
     ++number;

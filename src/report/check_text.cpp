@@ -7,6 +7,8 @@
 #include "report/check_report.h"
 #include "report/finding_words.h"
 #include "report/source_files.h"
+#include "report/table.h"
+#include "report/units.h"
 
 namespace warpwise::report {
 namespace {
@@ -19,16 +21,7 @@ constexpr size_t kMaxLineLength = 200;
 constexpr ptrdiff_t kMaxInnerFrames = 3;
 constexpr ptrdiff_t kMaxOuterFrames = 2;
 
-std::string shortened(std::string text) {
-  if (text.size() <= kMaxLineLength) return text;
-  size_t end = kMaxLineLength;
-  while ((text[end] & 0xC0) == 0x80) --end;  // Not within a character.
-  return text.substr(0, end) + "...";
-}
-
-std::string counted(uint64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
+std::string shortened(const std::string& text) { return report::shortened(text, kMaxLineLength); }
 
 class Writer {
  public:
@@ -97,7 +90,7 @@ class Writer {
 std::string summary(const CheckReport& report) {
   std::map<std::string_view, uint64_t> counts;
   for (const Finding& finding : report.findings) ++counts[kind_of(finding.problem)];
-  std::string text = report.findings.empty() ? "no findings" : counted(report.findings.size(), "finding");
+  std::string text = report.findings.empty() ? "no findings" : count_of(report.findings.size(), "finding");
   const char* separator = ": ";
   for (const auto& [kind, count] : counts) text += fmt::format("{}{} {}", std::exchange(separator, ", "), count, kind);
   return report.suppressed != 0 ? fmt::format("{} ({} suppressed)", text, report.suppressed) : text;

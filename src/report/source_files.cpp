@@ -14,14 +14,13 @@ namespace {
 namespace fs = std::filesystem;
 
 std::string read_source(const std::string& file) {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   std::string text;
   try {
     if (fs::is_regular_file(file)) text = support::read_file(file);
   } catch (const std::system_error&) {
     return "";
   }
-  if (text.starts_with(kByteOrderMark)) return text.substr(kByteOrderMark.size());
+  if (const std::string_view rest = support::without_byte_order_mark(text); rest != text) return std::string(rest);
   if (support::to_utf8(text, "UTF-8")) return text;
   return support::to_utf8(text, support::is_utf16(text) ? "UTF-16" : "GB18030").value_or(text);
 }

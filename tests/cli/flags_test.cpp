@@ -51,6 +51,11 @@ TEST(AdaptNvcc, ReplacesOnlyTheStaticRuntime) {
   EXPECT_EQ(adapted("-cudart none a.o"), split_words("-cudart none a.o"));
 }
 
+TEST(AdaptNvcc, AddsOnlyTheLineInformationThatIsMissing) {
+  EXPECT_EQ(with_line_information({"a.cu"}), split_words("-lineinfo -g -Xcompiler=-gdwarf-4 a.cu"));
+  EXPECT_EQ(with_line_information({"-G", "--debug", "a.cu"}), split_words("-G --debug a.cu"));
+}
+
 TEST(AdaptLinker, ReplacesTheStaticRuntimeUnlessAllIsStatic) {
   EXPECT_EQ(adapt_linker_arguments({"a.o", "-lcudart_static"}), (Words{"a.o", "-lcudart"}));
   EXPECT_EQ(adapt_linker_arguments({"-static", "-lcudart_static"}), (Words{"-static", "-lcudart_static"}));

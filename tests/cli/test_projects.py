@@ -15,6 +15,15 @@ def test_a_makefile_project(shell: Shell) -> None:
     assert shell.output("make", "test").endswith("\n42\n")
 
 
+def test_a_build_under_check_gets_line_information(shell: Shell) -> None:
+    shell.write("app.cu", KERNEL)
+    _, report = shell.check("sh", "-c", "nvcc -O2 app.cu -o app && ./app")
+    [leak] = report["findings"]
+    assert (leak["locations"][0]["line"], report["warnings"]) == (6, [])
+    _, report = shell.profile("./app")
+    assert [line["line"] for line in report["kernels"][0]["lines"]] == [3]
+
+
 def test_a_cmake_project(shell: Shell) -> None:
     shell.write("app.cu", KERNEL)
     shell.write(

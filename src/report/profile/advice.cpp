@@ -118,8 +118,7 @@ std::string complaint(const KernelProfile& kernel, const LineProfile& line, cons
     case Problem::ConstantSerialisation:
       return fmt::format(
           "reads {:.3g} different constant addresses a request, one after the other. Constant memory is for values "
-          "that "
-          "all lanes share: keep this table in shared or global memory.",
+          "that all lanes share: keep this table in shared or global memory.",
           per(Counter::ConstantPasses, Counter::ConstantRequests));
     case Problem::AtomicContention:
       return fmt::format(
