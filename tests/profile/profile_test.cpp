@@ -61,7 +61,7 @@ TEST(Pattern, FindsEachSectorOnceWhateverCameBefore) {
 }
 
 // Runs the body in two blocks of one warp, with r0 = shared + 16 * tid.
-records::KernelProfile profile_of(const std::string& body) {
+records::KernelProfile profile_of(const std::string& body, const std::string& functions = "") {
   const std::string code = "mov.u32 r0, shared; mad.lo.u32 r0, tid, 16, r0;" + body;
   // The plan needs the kernel, which only exists once it is running.
   struct Starter final : engine::Observer {
@@ -83,9 +83,15 @@ records::KernelProfile profile_of(const std::string& body) {
     engine::Observer* tally = nullptr;
   } starter;
   engine::Machine machine;
-  machine.run(code, {.blocks = 2, .observer = &starter});
+  machine.run(code, {.blocks = 2, .module = functions, .observer = &starter});
   const records::LaunchFacts facts{.grid = {2, 1, 1}, .block = {32, 1, 1}, .blocks_per_sm = 32};
   return starter.launch->finish(facts, Machine(gpus::models().front()));
+}
+
+TEST(Plan, TakesAFunctionWithParametersInRegistersAndNoReturn) {
+  const auto profile =
+      profile_of("call (result), peek, (r0);", ".func (.reg .b32 y) peek(.reg .b32 x) { ld.shared.u32 y, [x]; }");
+  EXPECT_EQ(profile.counters[Counter::SharedRequests], 2);
 }
 
 // Of one block. "l4" loads the word at r0 + 4, "s4" stores it, and anything else is PTX.
