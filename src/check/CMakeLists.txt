@@ -15,6 +15,7 @@ add_library(warpwise_check STATIC
   progress.cpp
   races.cpp
   reporter.cpp
+  routine_facts.cpp
   sites.cpp
   timeline.cpp
   transfers.cpp

@@ -1,49 +1,12 @@
 #include "check/sites.h"
 
-#include <algorithm>
-
 #include "check/objects.h"
 #include "support/loaded_code.h"
 #include "support/symbols.h"
 
 namespace warpwise::check {
-namespace {
 
 using records::Event;
-
-bool names_register(const ptx::Operand& operand, uint32_t index) {
-  return (operand.is(ptx::Operand::Kind::Register) && operand.index == index) ||
-         std::ranges::any_of(operand.parts, [&](const ptx::Operand& part) { return names_register(part, index); });
-}
-
-uint32_t unused_results(const engine::Routine& routine, const engine::Op& op) {
-  const ptx::Instruction* load = op.site->instruction;
-  if (op.result_count < 2 || !op.site->access || load->operands.front().parts.size() != op.result_count) return 0;
-  uint32_t unused = 0;
-  for (size_t i = 0; i < op.result_count; ++i) {
-    const ptx::Operand& result = load->operands.front().parts[i];
-    const auto uses_result = [&](const ptx::Instruction& other) {
-      return &other != load && std::ranges::any_of(other.operands, [&](const auto& operand) {
-        return names_register(operand, result.index);
-      });
-    };
-    if (result.is(ptx::Operand::Kind::Sink) || std::ranges::none_of(routine.body.instructions, uses_result))
-      unused |= 1U << i;
-  }
-  return unused;
-}
-
-// Later in the routine, or in a loop that holds the operation. Any call may lead to one.
-bool may_precede_swap(const engine::Routine& routine, const engine::Op& op) {
-  const engine::Op* end = std::to_address(routine.code.ops.end());
-  const engine::Op* first = &op;
-  for (const engine::Op* later = &op; later != end; ++later) first = std::min(first, later + later->target);
-  return std::any_of(first, end, [](const engine::Op& other) {
-    return other.flow == engine::Flow::Call || other.site->ordering.role == engine::Ordering::Role::CompareAndSwap;
-  });
-}
-
-}  // namespace
 
 std::vector<records::SourceLocation> Site::source() const {
   std::vector<records::SourceLocation> chain;
@@ -60,10 +23,10 @@ std::vector<records::SourceLocation> Site::source() const {
 
 const Site::Traits& Site::find_traits() const {
   const auto chain = source();
+  const RoutineFacts& facts = kernel->facts_of(*routine);
   return known_traits.emplace(Traits{!chain.empty() && support::is_library_source(chain.front().file),
                                      !chain.empty() && support::is_library_source(chain.back().file),
-                                     caller != nullptr || may_precede_swap(*routine, *op),
-                                     unused_results(*routine, *op)});
+                                     caller != nullptr || facts.may_precede_swap(*op), facts.unused_results(*op)});
 }
 
 engine::Ordering Site::ordering_in(const Object& memory) const {
@@ -98,6 +61,10 @@ SiteTable& KernelSites::table(const engine::Routine& routine, const Site* caller
     if (outer->routine == &routine) caller = outer->caller;
   }
   return tables_.try_emplace({&routine, caller}, *this, routine, caller).first->second;
+}
+
+const RoutineFacts& KernelSites::facts_of(const engine::Routine& routine) const {
+  return facts_.try_emplace(&routine, routine).first->second;
 }
 
 uint32_t KernelSites::give_number(Site& site) {

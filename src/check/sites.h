@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "check/routine_facts.h"
 #include "engine/warp.h"
 #include "records/finding.h"
 
@@ -25,8 +26,7 @@ struct Site {
     bool is_library_code;
     bool is_in_library_kernel;
     bool may_precede_swap;  // A compare-and-swap can follow.
-    uint32_t
-        unused_results;  // Of a vector load, a bit for each. The compiler widens a load of x, y and z to take w too.
+    uint32_t unused_results;
   };
   const Traits& traits() const { return known_traits ? *known_traits : find_traits(); }
   // Volatile is no more than plain in shared memory.
@@ -84,6 +84,7 @@ class KernelSites {
   const std::string& name() const { return name_; }
   // A recursive call shares the table of the outer one.
   SiteTable& table(const engine::Routine& routine, const Site* caller);
+  const RoutineFacts& facts_of(const engine::Routine& routine) const;
 
   // Zero once the numbers are used up.
   uint32_t number_of(Site& site) { return site.number != 0 ? site.number : give_number(site); }
@@ -95,6 +96,7 @@ class KernelSites {
   std::shared_ptr<const engine::Kernel> kernel_;
   std::string name_;
   std::map<std::pair<const engine::Routine*, const Site*>, SiteTable> tables_;
+  mutable std::map<const engine::Routine*, RoutineFacts> facts_;
   std::vector<const Site*> numbered_{nullptr};
 };
 

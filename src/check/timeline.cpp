@@ -12,6 +12,7 @@ using records::Event;
 // What is forgotten counts as over, so these bounds can hide a race but never make one.
 constexpr size_t kMaxRuns = 1 << 20;
 constexpr size_t kMaxUnsettledLinks = 1 << 16;
+constexpr size_t kMaxChains = 256;
 
 }  // namespace
 
@@ -45,6 +46,8 @@ void Timeline::begin(Activity& activity) {
       activity.horizon = std::min(activity.horizon, chain.starts[first_unknown]);
     }
   }
+  // Each clock is as long as the chains are many. Beyond the bound, work is taken to follow a chain that it does not.
+  if (own == kMaxChains) own = shared_chains_++ % kMaxChains;
   Chain& chain = own == chains_.size() ? chains_.emplace_back() : chains_[own];
   chain.starts.push_back(activity.start);
   if (chain.starts.size() > kMaxUnsettledLinks) chain.starts.pop_front();

@@ -88,6 +88,7 @@ class Timeline {
   Moment latest_start_ = 0;
   uint64_t next_block_id_ = 0;
   std::vector<Chain> chains_;
+  size_t shared_chains_ = 0;
   std::deque<Run> runs_;
   StreamClock host_;
   StreamClock signalled_;

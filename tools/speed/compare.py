@@ -10,7 +10,16 @@ WARPWISE = HERE.parents[1] / "build/bin/warpwise"
 
 
 def measure(engine: str) -> list[list[str]]:
-    command: list[str | Path] = [WARPWISE, "run", "--on", "cpu", "--engine", engine, *sys.argv[1:], HERE / "workloads.cu"]
+    command: list[str | Path] = [
+        WARPWISE,
+        "run",
+        "--on",
+        "cpu",
+        "--engine",
+        engine,
+        *sys.argv[1:],
+        HERE / "workloads.cu",
+    ]
     output = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
     return [line.split() for line in output.splitlines()]
 

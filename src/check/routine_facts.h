@@ -1,0 +1,26 @@
+// What a routine's code says about each of its operations, found in one pass over it.
+#pragma once
+
+#include <vector>
+
+#include "engine/kernel.h"
+
+namespace warpwise::check {
+
+class RoutineFacts {
+ public:
+  explicit RoutineFacts(const engine::Routine& routine);
+
+  // Of a vector load, a bit for each. The compiler widens a load of x, y and z to take w too.
+  uint32_t unused_results(const engine::Op& op) const;
+  // A compare-and-swap comes later in the routine, or in a loop that holds the operation. Any call may lead to one.
+  bool may_precede_swap(const engine::Op& op) const { return &op < end_of_swaps_; }
+
+ private:
+  void count_mentions(const ptx::Operand& operand);
+
+  std::vector<uint32_t> mentions_;  // By register.
+  const engine::Op* end_of_swaps_;
+};
+
+}  // namespace warpwise::check
