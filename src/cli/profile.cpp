@@ -20,6 +20,7 @@ namespace warpwise::cli {
 namespace {
 
 constexpr int kExitRegression = 1;
+constexpr size_t kMaxBaselineMebibytes = 128;
 
 void tell(const std::string& text) { std::fputs(text.c_str(), stderr); }
 
@@ -38,7 +39,10 @@ std::optional<records::Profile> read_baseline(const std::string& file, const gpu
   if (file.empty()) return std::nullopt;
   records::Profile baseline;
   try {
-    baseline = records::profile_from_json(support::read_file(file));
+    baseline = records::profile_from_json(support::read_file(file, kMaxBaselineMebibytes << 20));
+  } catch (const std::system_error& error) {
+    fail("cannot read the baseline {}: {}. Name a report of `warpwise profile --json`, of at most {} MiB.", file,
+         error.code().message(), kMaxBaselineMebibytes);
   } catch (const std::runtime_error& error) {
     fail("--baseline needs a file that `warpwise profile --json` wrote, and {} is none: {}.", file,
          report::printable(error.what()));

@@ -10,12 +10,16 @@
 #include "cli/error.h"
 #include "cli/nvcc_flags.h"
 #include "report/finding_words.h"
+#include "report/table.h"
 #include "support/files.h"
 #include "support/symbols.h"
 #include "support/text.h"
 
 namespace warpwise::cli {
 namespace {
+
+constexpr size_t kMaxMebibytes = 16;
+constexpr size_t kMaxErrorLength = 400;
 
 // A pattern need only match the end of the path, from some folder on.
 bool matches_file(const std::string& pattern, const std::string& path) {
@@ -43,9 +47,10 @@ void require_kind(const std::string& kind) {
 Suppressions::Suppressions(const Words& files) {
   for (const std::string& file : files) {
     try {
-      add_rules(file, support::read_file(file));
+      add_rules(file, support::read_file(file, kMaxMebibytes << 20));
     } catch (const std::system_error& error) {
-      fail("cannot read the suppressions in {}: {}.", file, error.code().message());
+      fail("cannot read the suppressions in {}: {}. Name a text file of at most {} MiB.", file, error.code().message(),
+           kMaxMebibytes);
     }
   }
 }
@@ -81,7 +86,8 @@ void Suppressions::add_rules(const std::string& name, std::string text) {
     try {
       if (const Words words = split_words(line); !words.empty()) rules_.push_back(parse_rule(words));
     } catch (const std::runtime_error& failure) {
-      fail("{}:{}: {} A rule looks like `race file=scan.cu line=12`.", name, number, failure.what());
+      fail("{}:{}: {} A rule looks like `race file=scan.cu line=12`.", name, number,
+           report::shortened(report::printable(failure.what()), kMaxErrorLength));
     }
   }
 }

@@ -149,7 +149,8 @@ KernelProfile read_kernel(const Json& json) {
 }
 
 Profile read_profile(const Json& json) {
-  if (json.at("version") != kVersion) throw std::runtime_error("it has version " + json.at("version").dump());
+  if (const auto version = json.at("version").get<int64_t>(); version != kVersion)
+    throw std::runtime_error("it has version " + std::to_string(version));
   Profile profile{.gpu = json.at("gpu"),
                   .peaks = json.at("peaks_per_ns").get<Peaks>(),
                   .transfers = json.at("transfers").get<std::vector<Transfers>>(),

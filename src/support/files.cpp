@@ -15,9 +15,13 @@ namespace {
   throw std::system_error(cause, std::generic_category(), "cannot " + std::string(action) + " " + path.string());
 }
 
-bool append_to_end(const Descriptor& source, std::string& content) {
+bool append_to_end(const Descriptor& source, std::string& content, size_t max_bytes = std::string::npos) {
   std::array<char, 16384> buffer;
   while (const ssize_t count = read(source.get(), buffer.data(), buffer.size())) {
+    if (count > 0 && content.size() + count > max_bytes) {
+      errno = EFBIG;
+      return false;
+    }
     if (count > 0) {
       content.append(buffer.data(), count);
     } else if (errno != EINTR) {
@@ -48,10 +52,10 @@ std::string read_range(const Descriptor& file, uint64_t offset, uint64_t size) {
   return bytes;
 }
 
-std::string read_file(const std::filesystem::path& path) {
+std::string read_file(const std::filesystem::path& path, size_t max_bytes) {
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   std::string content;
-  if (!file || !append_to_end(file, content)) fail("read", path);
+  if (!file || !append_to_end(file, content, max_bytes)) fail("read", path);
   return content;
 }
 

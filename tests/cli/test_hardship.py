@@ -95,3 +95,15 @@ def test_a_report_that_does_not_fit_leaves_the_old_one(built):
     assert done.returncode == 125 and "old.json" in done.stderr, done.stderr
     assert report.read_text() == "the last report"
     assert not list(built.folder.glob("warpwise-*"))
+
+
+@pytest.mark.parametrize("option", [["check", "--suppressions"], ["profile", "--baseline"]], ids="".join)
+def test_an_endless_file_is_refused_by_its_limit(built, option):
+    done = run(built, [*option, "/dev/zero", "./total"], limit=(resource.RLIMIT_AS, 1 << 30))
+    assert done.returncode == 125 and " MiB" in done.stderr, done.stderr
+
+
+@pytest.mark.parametrize("key", ["version", "gpu"])
+def test_a_deeply_nested_baseline_is_refused(built, key):
+    built.write("deep.json", f'{{"version": 1, "{key}": {"[" * 200_000}{"]" * 200_000}}}')
+    assert "deep.json is none" in built.refusal("profile", "--baseline", "deep.json", "./total")

@@ -40,7 +40,8 @@ add_fuzzer(fatbin made/fatbin LIBRARIES warpwise_ptx)
 add_fuzzer(lowering ${seeds}/ptx LIBRARIES warpwise_engine SLOW_TO_BUILD)
 # Only the files that are needed, since the whole command would take minutes.
 add_fuzzer(suppressions ${seeds}/suppressions LIBRARIES warpwise_support fmt::fmt
-  SOURCES ${source}/cli/suppressions.cpp ${source}/cli/nvcc_flags.cpp ${source}/report/finding_words.cpp)
+  SOURCES ${source}/cli/suppressions.cpp ${source}/cli/nvcc_flags.cpp ${source}/report/finding_words.cpp
+          ${source}/report/table.cpp ${source}/report/terminal.cpp)
 add_fuzzer(baseline ${seeds}/baseline LIBRARIES warpwise_records fmt::fmt
   SOURCES ${source}/report/profile/baseline.cpp ${source}/report/profile/summary.cpp ${source}/report/terminal.cpp
           ${source}/report/table.cpp ${source}/report/units.cpp)
