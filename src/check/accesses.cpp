@@ -6,6 +6,7 @@
 #include "check/barriers.h"
 #include "check/handoffs.h"
 #include "engine/fault.h"
+#include "engine/lane_addresses.h"
 
 namespace warpwise::check {
 namespace {
@@ -16,37 +17,12 @@ using engine::Op;
 using engine::RangeAccess;
 using records::Event;
 using Kind = engine::Access::Kind;
-using Mode = engine::Access::Mode;
 using Order = engine::Ordering::Order;
 using Role = engine::Ordering::Role;
 using Offsets = std::array<uint64_t, kWarpSize>;
 
 // A search that runs off its array would never find its end among the zeros that it is given.
 constexpr uint64_t kMaxRefusals = 1 << 20;
-
-template <class Key, class Function>
-void transform_keys(const engine::Warp& warp, const Op& op, Offsets& results, Function function) {
-  const Key* keys = warp.lanes<Key>(op.source(0));
-  for (int lane = 0; lane < kWarpSize; ++lane) results[lane] = function(keys[lane]);
-}
-
-// Warp::address_of less `base`, for all lanes at once.
-void find_offsets(const engine::Warp& warp, const Op& op, uint64_t base, Offsets& offsets) {
-  const engine::Access& access = *op.site->access;
-  const uint64_t addend = op.immediate;
-  if (access.mode == Mode::Address && op.source(0).wide) {
-    return transform_keys<uint64_t>(warp, op, offsets, [=](uint64_t key) { return key + (addend - base); });
-  }
-  if (access.mode == Mode::Address) {
-    return transform_keys<uint32_t>(warp, op, offsets,
-                                    [=](uint32_t key) { return static_cast<uint32_t>(key + addend - base); });
-  }
-  const uint64_t array = warp.read(op.operands[op.operand_count - 1], 0) + addend - base;
-  const int shift = std::countr_zero(access.size);
-  const auto element = [=](uint64_t index) { return array + (index << shift); };
-  access.mode == Mode::SignedIndex ? transform_keys<int32_t>(warp, op, offsets, element)
-                                   : transform_keys<uint32_t>(warp, op, offsets, element);
-}
 
 // The lanes whose offsets are aligned and at most `last`.
 LaneMask lanes_within(const Offsets& offsets, LaneMask lanes, uint64_t last, uint64_t alignment) {
@@ -211,7 +187,7 @@ LaneMask Accesses::check_lanes(Site& site, const engine::Warp& warp, Loaded& loa
     if (target.kind == Target::Kind::Object) {
       // The object itself may be less aligned than the access.
       if (target.base % access.size == 0) {
-        find_offsets(warp, op, target.base, offsets);
+        engine::find_addresses(warp, op, target.base, offsets);
         lanes = lanes_within(offsets, left, target.object->size() - access.size, access.size);
       } else {
         offsets[first] = address - target.base;

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "engine/lane_addresses.h"
 #include "profile/machine.h"
 #include "profile/tally.h"
 
@@ -18,25 +19,6 @@ using records::Counter;
 
 constexpr size_t kAtomicPlaces = 4093;
 
-// As Warp::address_of, for all lanes at once.
-void read_addresses(const Warp& warp, const Op& op, Request& request) {
-  const Access& access = *op.site->access;
-  const auto fill = [&request]<class Key>(const Key* __restrict keys, auto address) {
-    for (int lane = 0; lane < kWarpSize; ++lane) request.addresses[lane] = address(keys[lane]);
-  };
-  const engine::Operand& first = op.source(0);
-  const uint64_t offset = op.immediate;
-  if (access.mode == Access::Mode::Address) {
-    if (first.wide) return fill(warp.lanes<uint64_t>(first), [=](uint64_t key) { return key + offset; });
-    return fill(warp.lanes<uint32_t>(first), [=](uint32_t key) { return key + static_cast<uint32_t>(offset); });
-  }
-  const uint64_t array = warp.read(op.operands[op.operand_count - 1], 0) + offset;
-  const int shift = std::countr_zero(access.size);
-  const auto element = [=](uint64_t index) { return array + (index << shift); };
-  if (access.mode == Access::Mode::SignedIndex) return fill(warp.lanes<int32_t>(first), element);
-  fill(warp.lanes<uint32_t>(first), element);
-}
-
 Sharing sharing_of(Access::Kind kind) {
   return kind == Access::Kind::Load ? Sharing::Load : kind == Access::Kind::Store ? Sharing::Store : Sharing::Atomic;
 }
@@ -48,7 +30,7 @@ void Tally::perform_access(Warp& warp, const Op& op, engine::Handler handler, ui
   memo_ = &memos_[site];
   line_ = &measured_.lines[site_->line];
   if (const auto& access = op.site->access) {
-    read_addresses(warp, op, request_);
+    engine::find_addresses(warp, op, 0, request_.addresses);
     request_.lanes = warp.active;
     request_.size = access->size;
     const Sharing sharing = sharing_of(access->kind);
