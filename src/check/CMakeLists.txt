@@ -5,6 +5,7 @@ add_library(warpwise_check STATIC
   barriers.cpp
   block_order.cpp
   checker.cpp
+  file_calls.cpp
   handoffs.cpp
   host_guard.cpp
   host_site.cpp

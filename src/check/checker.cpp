@@ -1,5 +1,6 @@
 #include "check/checker.h"
 
+#include "check/file_calls.h"
 #include "check/kernel_checker.h"
 #include "support/symbols.h"
 
@@ -121,8 +122,10 @@ void Checker::set_device_range(uint64_t start, uint64_t size) {
 }
 
 void Checker::add(records::Memory memory, uint64_t address, bool is_programs) {
-  const std::lock_guard lock(lock_);
   const Kind kind = memory.kind;
+  // Not under our lock, since it takes the loader's.
+  if (kind == Kind::Pinned || kind == Kind::Managed) std::apply(watch_file_calls, world_.objects.device_range());
+  const std::lock_guard lock(lock_);
   Object& object = world_.objects.add({std::move(memory), is_programs ? current_author() : Author()}, address);
   object.must_be_freed = is_programs && kind != Kind::Registered;
   if (kind != Kind::Device) object.trust_contents();
@@ -170,6 +173,7 @@ void Checker::copy(const ActivityPtr& activity, const Box& to, const Box& from) 
   check_transfer(world_, activity, from, false);
   check_transfer(world_, activity, to, true);
   transfer_validity(world_, to, &from);
+  check_download(world_, *activity, to, from);
 }
 
 void Checker::access(const ActivityPtr& activity, const Box& box, bool writes) {

@@ -107,8 +107,8 @@ void HostGuard::Closure::apply() const { protect(start, end, is_written ? PROT_N
 
 void HostGuard::close(const Object& object, uint64_t start, uint64_t end, bool is_written,
                       const ActivityPtr& activity) {
-  // A system call that is given a closed page fails rather than faults. So a page that is shared with the next part of
-  // the buffer, as in double buffering, stays open, unless the part has no page of its own.
+  // A system call that file_calls.h does not reach fails on a closed page. So a page that is shared with the next part
+  // of the buffer, as in double buffering, stays open, unless the part has no page of its own.
   const uint64_t first = object.address + start;
   const uint64_t last = object.address + end + page_size() - 1;
   Closure closure{object.address, page_of(first + page_size() - 1),

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <set>
 
+#include "check/file_calls.h"
 #include "support/loaded_code.h"
 
 namespace warpwise::check {
@@ -34,9 +35,11 @@ const HostSite* current_host_site() { return intern(current_stack()); }
 
 const HostSite* host_site_at(void* instruction) {
   HostSite stack = current_stack();
-  stack.erase(stack.begin(), std::ranges::find(stack, instruction));
-  if (stack.empty()) stack.push_back(instruction);
-  stack.front() = static_cast<char*>(instruction) + 1;  // Like a return address, it now lies after the instruction.
+  void* const file_call = copying_file_call();
+  stack.erase(stack.begin(), std::ranges::find(stack, file_call != nullptr ? file_call : instruction));
+  if (stack.empty()) stack.emplace_back();
+  // Like a return address, it must lie after the instruction.
+  stack.front() = file_call != nullptr ? file_call : static_cast<char*>(instruction) + 1;
   return intern(std::move(stack));
 }
 

@@ -98,6 +98,7 @@ struct Object {
 class Objects {
  public:
   void set_device_range(uint64_t start, uint64_t size) { device_range_ = {start, size}; }
+  const std::pair<uint64_t, uint64_t>& device_range() const { return device_range_; }
   bool is_device_address(uint64_t address) const { return address - device_range_.first < device_range_.second; }
 
   Object& add(const Identity& identity, uint64_t address);

@@ -11,7 +11,8 @@ namespace {
 using records::Event;
 using records::Problem;
 
-constexpr size_t kMaxTransfers = 256;  // Of one object.
+constexpr size_t kMaxTransfers = 256;     // Of one object.
+constexpr uint64_t kLongestPadding = 15;  // Of a structure, whose copy carries it along.
 
 Object* live_object_at(World& world, uint64_t address) {
   Object* object = world.objects.at(address);
@@ -137,6 +138,24 @@ void transfer_validity(World& world, const Box& to, const Box* from) {
         target->validity.copy(offset_in(to, *target), source->validity, offset_in(*from, *source), to.width);
       }
     }
+  }
+}
+
+void check_download(World& world, const Activity& activity, const Box& to, const Box& from) {
+  const Object* source = live_object_at(world, from.address);
+  const Object* target = live_object_at(world, to.address);
+  const bool is_to_host = target != nullptr ? target->is_guardable() || target->is(records::Memory::Kind::Registered)
+                                            : !world.objects.is_device_address(to.address);
+  if (source == nullptr || source->validity.is_all_known() || !is_to_host) return;
+  for (uint64_t row = 0; row < from.slices * from.rows; ++row) {
+    const uint64_t start = from.address + row / from.rows * from.slice_pitch + row % from.rows * from.pitch;
+    const auto gap = source->validity.find_unknown(start - source->address, from.width, kLongestPadding + 1);
+    if (!gap) continue;
+    return world.reporter.report({Problem::UnwrittenDownload, activity.site}, [&](records::Finding& finding) {
+      finding.events.push_back(describe(*activity.site, Event::Action::Read));
+      finding.size = gap->size;
+      source->describe(finding, source->address + gap->offset);
+    });
   }
 }
 

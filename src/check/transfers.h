@@ -19,6 +19,8 @@ struct Box {
 void check_transfer(World& world, const ActivityPtr& activity, const Box& box, bool writes);
 // The box gets the validity of one of the same shape; without one, it is known.
 void transfer_validity(World& world, const Box& to, const Box* from);
+// Says if a copy brings the host a stretch that is unknown.
+void check_download(World& world, const Activity& activity, const Box& to, const Box& from);
 
 Resumption check_host_access(World& world, const HostFault& fault);
 

@@ -54,6 +54,20 @@ bool Validity::is_known(uint64_t offset, uint64_t size) const {
   return missing == 0;
 }
 
+std::optional<Validity::Stretch> Validity::find_unknown(uint64_t offset, uint64_t size, uint64_t at_least) const {
+  const uint64_t end = offset + size;
+  Stretch found{offset};
+  for (uint64_t at = offset; at < end;) {
+    const unsigned known = known_in(state_of(at / kWordSize));
+    const bool is_whole_word = (known == 0 || known == kKnown) && at % kWordSize == 0 && at + kWordSize <= end;
+    const bool is_unknown = (known >> at % kWordSize & 1) == 0;
+    if (!is_unknown && found.size >= at_least) break;
+    at += is_whole_word ? kWordSize : 1;
+    found = is_unknown ? Stretch{found.offset, at - found.offset} : Stretch{at};
+  }
+  return found.size >= at_least ? std::optional(found) : std::nullopt;
+}
+
 void Validity::fill(uint64_t offset, uint64_t size, uint8_t state) {
   if (size != size_) {
     return for_each_word(offset, size, [&](uint64_t word, unsigned bytes) { set_state(word, bytes, state); });

@@ -1,6 +1,8 @@
 // Which bytes of some memory hold a value that the program has defined.
 #pragma once
 
+#include <optional>
+
 #include "check/stamp.h"
 #include "engine/buffer.h"
 
@@ -15,6 +17,11 @@ struct ByteMarks {
 
 class Validity {
  public:
+  struct Stretch {
+    uint64_t offset = 0;
+    uint64_t size = 0;
+  };
+
   // Nothing is written yet.
   explicit Validity(uint64_t size = 0) : size_(size) {}
 
@@ -28,6 +35,8 @@ class Validity {
 
   // Any range.
   bool is_known(uint64_t offset, uint64_t size) const;
+  // The first stretch of at least so many unknown bytes.
+  std::optional<Stretch> find_unknown(uint64_t offset, uint64_t size, uint64_t at_least) const;
   void set_known(uint64_t offset, uint64_t size);
   void set_unwritten(uint64_t offset, uint64_t size);
   void copy(uint64_t offset, const Validity& from, uint64_t from_offset, uint64_t size);

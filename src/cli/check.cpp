@@ -58,8 +58,16 @@ report::CheckReport make_report(const Outcome& outcome, const CheckOptions& opti
   std::vector<Finding> suppressed;
   for (Finding& finding : said.findings)
     (suppressions.match(finding) ? suppressed : kept).push_back(std::move(finding));
-  report::CheckReport report{report::merge_findings(std::move(kept)), std::move(said.warnings),
-                             report::merge_findings(std::move(suppressed)).size()};
+  std::erase_if(suppressed, report::is_only_warning);
+  report::CheckReport report{.warnings = std::move(said.warnings),
+                             .suppressed = report::merge_findings(std::move(suppressed)).size()};
+  for (Finding& finding : report::merge_findings(std::move(kept))) {
+    if (report::is_only_warning(finding)) {
+      report.warnings.push_back(report::as_warning(finding));
+    } else {
+      report.findings.push_back(std::move(finding));
+    }
+  }
   add_warnings(report, options, said.ran_kernel);
   return report;
 }

@@ -34,6 +34,7 @@ enum class Problem : uint8_t {
   Leak,
   UnwrittenMemory,
   UnsetVariable,
+  UnwrittenDownload,  // Only a warning, since the host may never look at those bytes.
   Race,
   NarrowScope,
   CopyNotAwaited,

@@ -19,6 +19,12 @@ struct CheckReport {
 // by place.
 std::vector<records::Finding> merge_findings(std::vector<records::Finding> findings);
 
+// Such a one may well be harmless, so it fails no run.
+inline bool is_only_warning(const records::Finding& finding) {
+  return finding.problem == records::Problem::UnwrittenDownload;
+}
+std::string as_warning(const records::Finding& finding);
+
 std::string render_text(const CheckReport& report, const Palette& palette);
 std::string render_json(const CheckReport& report);
 std::string render_sarif(const CheckReport& report);

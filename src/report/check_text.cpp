@@ -23,6 +23,8 @@ constexpr ptrdiff_t kMaxOuterFrames = 2;
 
 std::string shortened(const std::string& text) { return report::shortened(text, kMaxLineLength); }
 
+std::string where(const SourceLocation& frame) { return fmt::format("{}:{}", display_path(frame.file), frame.line); }
+
 class Writer {
  public:
   explicit Writer(const Palette& palette) : palette_(palette) {}
@@ -52,10 +54,6 @@ class Writer {
   std::string text;
 
  private:
-  static std::string where(const SourceLocation& frame) {
-    return fmt::format("{}:{}", display_path(frame.file), frame.line);
-  }
-
   std::string place(const Event& event) const {
     const SourceLocation* own = own_location(event);
     if (own == nullptr) return "";
@@ -97,6 +95,11 @@ std::string summary(const CheckReport& report) {
 }
 
 }  // namespace
+
+std::string as_warning(const Finding& finding) {
+  const SourceLocation* own = own_location(finding.events.front());
+  return fmt::format("{}{}. {}", own != nullptr ? where(*own) + ": " : "", headline(finding), cure(finding));
+}
 
 std::string render_text(const CheckReport& report, const Palette& palette) {
   Writer writer(palette);

@@ -96,7 +96,12 @@ std::string deed(const Finding& finding) {
   return fmt::format("{} {}-byte {}", finding.size == 8 ? "an" : "a", finding.size, noun(event.action));
 }
 
+bool is_dangling_local(const Finding& finding) {
+  return finding.memory.kind == Storage::Local && finding.memory.size == 0;
+}
+
 std::string out_of_bounds(const Finding& finding) {
+  if (is_dangling_local(finding)) return deed(finding) + " in local memory, where the thread has no array";
   const std::string extent = has_elements(finding) ? fmt::format("{} such elements", finding.memory.size / finding.size)
                                                    : bytes(finding.memory.size);
   return fmt::format("{} at {}, which {} {}", deed(finding), place_in(finding),
@@ -235,6 +240,9 @@ std::string headline(const Finding& finding) {
       return fmt::format("{} is never freed", sized_name(finding));
     case UnwrittenMemory:
       return fmt::format("{} {}, which nothing has written", use_of(event.action), place_in(finding));
+    case UnwrittenDownload:
+      return fmt::format("{} brings the host {} that nothing has written, from byte {} of {}", event.operation,
+                         bytes(finding.size), finding.offset, sized_name(finding));
     case UnsetVariable:
       return fmt::format("{} a variable that was never set", use_of(event.action));
     case Race:
@@ -280,6 +288,8 @@ std::string cure(const Finding& finding) {
       if (finding.memory.kind == Storage::DynamicShared) {
         return "Check the index, and the launch's third argument, which gives the size in bytes.";
       }
+      if (is_dangling_local(finding))
+        return "A pointer to a local variable is good only in its own thread, and until its function returns.";
       return is_call ? "Check the size, which is in bytes, and the offset; the last piece of a buffer may be shorter."
                      : "Guard the index, as in `if (i < n)`, or make the array larger; sizes are in bytes.";
     case WildPointer:
@@ -306,6 +316,8 @@ std::string cure(const Finding& finding) {
       return finding.memory.kind == Storage::Device
                  ? "cudaMalloc does not clear memory: write it first, with cudaMemset, a copy or a kernel."
                  : "This memory starts with arbitrary contents: write every element before it is read.";
+    case UnwrittenDownload:
+      return "If the host uses them, check the size of the grid and the kernel's guard; if not, copy less.";
     case UnsetVariable:
       return "Give the variable a value on every path, best where it is declared.";
     case Race:
@@ -334,8 +346,9 @@ std::string cure(const Finding& finding) {
       return "Release the lock or set the flag on every path, read it as an atomic, and wait for no block that has yet "
              "to start. If the wait is only long, raise --patience.";
     case HostPointerOnDevice:
-      return "Pass memory from cudaMalloc or cudaMallocManaged; for a copy, check the order of its pointers and its "
-             "direction.";
+      return is_call ? "Pass memory from cudaMalloc, and check the order of the pointers and the direction."
+                     : "Pass memory from cudaMalloc, cudaMallocManaged or cudaGetSymbolAddress, also within "
+                       "structures, and pass no reference.";
     case DevicePointerOnHost:
       return "Copy the data with cudaMemcpy, or allocate it with cudaMallocManaged.";
     case OtherDevice:

@@ -1,5 +1,5 @@
 add_library(warpwise_support STATIC
-  cache_folder.cpp files.cpp loaded_code.cpp process.cpp symbols.cpp temporary.cpp text.cpp toolkit.cpp)
+  cache_folder.cpp files.cpp imports.cpp loaded_code.cpp process.cpp symbols.cpp temporary.cpp text.cpp toolkit.cpp)
 # A bundle leaves this machine, or outlives the temporary folder that it was built in.
 if(NOT WARPWISE_BUNDLE)
   set(private_toolkit ${PROJECT_SOURCE_DIR}/.toolkit)

@@ -43,3 +43,13 @@ def test_readers_fence_is_asked_for_on_request(lasting_shell):
     for name, kinds in {"no_readers_fence": ["race"], "no_fence": [], "relaxed_unlock": []}.items():
         _, report = check(lasting_shell, threads, name, options=["--strict-fences"])
         assert [finding["kind"] for finding in report["findings"]] == kinds, name
+
+
+def test_a_download_of_unwritten_memory_is_a_warning(lasting_shell):
+    values = Path(__file__).with_name("scenarios") / "values.cu"
+    done, report = check(lasting_shell, values, "short_grid", "bug")
+    assert (done.returncode, report["findings"]) == (0, [])
+    [warning] = report["warnings"]
+    assert re.search(r"values.cu:\d+: cudaMemcpy brings the host 144 bytes .* from byte 256 ", warning)
+    assert check(lasting_shell, values, "short_grid")[1]["warnings"] == []
+    assert check(lasting_shell, values, "short_grid", "bug", options=["--ignore", "uninitialized"])[1]["warnings"] == []

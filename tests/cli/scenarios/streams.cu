@@ -1,5 +1,8 @@
 #include <cublas_v2.h>
+#include <unistd.h>
 
+#include <cstdio>
+#include <cstdlib>
 #include <thread>
 
 #include "scenario.h"
@@ -215,4 +218,32 @@ SCENARIO(threads_take_turns) {
       cudaStreamSynchronize(stream);
     }).join();
   }
+}
+
+// The page is closed for the first half, and the system must still be able to fill the second.
+SCENARIO(file_into_other_half) {
+  Buffer data(32);
+  Visible pinned(false);
+  Stream stream;
+  FILE* file = fopen("/dev/zero", "r");
+  setbuf(file, nullptr);
+  pinned.data[32] = 1;
+  cudaMemcpyAsync(data, pinned.data, 32 * sizeof(int), cudaMemcpyHostToDevice, stream);
+  const size_t count = fread(pinned.data + (bug ? 0 : 32), sizeof(int), 32, file);  // file_into_other_half: stream-race
+  cudaStreamSynchronize(stream);
+  fclose(file);
+  if (!bug && (count != 32 || pinned.data[32] != 0)) abort();
+}
+
+SCENARIO(file_from_early_download) {
+  Buffer data(32);
+  Visible pinned(false);
+  Stream stream;
+  FILE* file = tmpfile();
+  cudaMemcpyAsync(pinned.data, data, 32 * sizeof(int), cudaMemcpyDeviceToHost, stream);
+  if (!bug) cudaStreamSynchronize(stream);
+  const ssize_t count = write(fileno(file), pinned.data, 32 * sizeof(int));  // file_from_early_download: stream-race
+  cudaStreamSynchronize(stream);
+  fclose(file);
+  if (count != 32 * sizeof(int)) abort();
 }

@@ -166,3 +166,13 @@ __global__ void sum_some_lanes(int* out, int count, bool bug) {
 }
 
 SCENARIO(idle_lane) { sum_some_lanes<<<1, 32>>>(Buffer(1), 20, bug); }
+
+__global__ void number(int* out) { out[threadIdx.x] = threadIdx.x; }
+
+// A warning, and no finding.
+SCENARIO(short_grid) {
+  Buffer data(100, false);
+  int host[100];
+  number<<<1, bug ? 64 : 100>>>(data);
+  cudaMemcpy(host, data, sizeof host, cudaMemcpyDeviceToHost);
+}

@@ -1,0 +1,133 @@
+#include "check/file_calls.h"
+
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <utility>
+#include <vector>
+
+#include "support/imports.h"
+
+namespace warpwise::check {
+namespace {
+
+std::atomic<uint64_t> range_start = 0;
+std::atomic<uint64_t> range_size = 0;
+thread_local void* copying_for = nullptr;
+
+bool is_watched(const void* buffer) { return reinterpret_cast<uint64_t>(buffer) - range_start < range_size; }
+
+// Stands in for the program's buffer, if that is watched.
+class Copy {
+ public:
+  Copy(const void* buffer, size_t size, void* caller) : buffer_(const_cast<void*>(buffer)), caller_(caller) {
+    constexpr size_t kAlignment = 4096;  // As O_DIRECT asks.
+    if (is_watched(buffer) && size <= range_size)
+      copy_.reset(std::aligned_alloc(kAlignment, (size / kAlignment + 1) * kAlignment));
+  }
+
+  void* data() const { return copy_ ? copy_.get() : buffer_; }
+  void take_from_program(size_t size) const { move(copy_.get(), buffer_, size); }
+  void give_to_program(size_t size) const { move(buffer_, copy_.get(), size); }
+
+ private:
+  void move(void* to, const void* from, size_t size) const {
+    if (!copy_) return;
+    copying_for = caller_;
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    std::memcpy(to, from, size);
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    copying_for = nullptr;
+  }
+
+  void* buffer_;
+  void* caller_;
+  std::unique_ptr<void, decltype(&std::free)> copy_{nullptr, std::free};
+};
+
+// Where the calls of each wrapper would have gone.
+template <auto Wrapper>
+void* original = nullptr;
+
+template <auto Wrapper, class... Arguments>
+auto call_original(Arguments... arguments) {
+  return reinterpret_cast<decltype(Wrapper)>(original<Wrapper>)(arguments...);
+}
+
+// `Rest` is a position or flags, and so tells apart the calls that these two serve.
+template <class... Rest>
+ssize_t read_file(int file, void* buffer, size_t size, Rest... rest) {
+  const Copy copy(buffer, size, __builtin_return_address(0));
+  const ssize_t count = call_original<read_file<Rest...>>(file, copy.data(), size, rest...);
+  if (count > 0) copy.give_to_program(std::min<size_t>(count, size));  // recv can count what it cut off.
+  return count;
+}
+
+template <class... Rest>
+ssize_t write_file(int file, const void* buffer, size_t size, Rest... rest) {
+  const Copy copy(buffer, size, __builtin_return_address(0));
+  copy.take_from_program(size);
+  return call_original<write_file<Rest...>>(file, copy.data(), size, rest...);
+}
+
+size_t read_stream(void* buffer, size_t size, size_t count, FILE* stream) {
+  const Copy copy(buffer, size * count, __builtin_return_address(0));
+  const size_t done = call_original<read_stream>(copy.data(), size, count, stream);
+  copy.give_to_program(size * done);
+  return done;
+}
+
+size_t write_stream(const void* buffer, size_t size, size_t count, FILE* stream) {
+  const Copy copy(buffer, size * count, __builtin_return_address(0));
+  copy.take_from_program(size * count);
+  return call_original<write_stream>(copy.data(), size, count, stream);
+}
+
+// This is how std::ofstream writes a large buffer.
+ssize_t write_pieces(int file, const iovec* pieces, int count) {
+  if (count < 0 || std::none_of(pieces, pieces + count, [](const iovec& piece) { return is_watched(piece.iov_base); }))
+    return call_original<write_pieces>(file, pieces, count);
+  std::vector<iovec> copied(pieces, pieces + count);
+  std::deque<Copy> copies;
+  for (iovec& piece : copied) {
+    copies.emplace_back(piece.iov_base, piece.iov_len, __builtin_return_address(0)).take_from_program(piece.iov_len);
+    piece.iov_base = copies.back().data();
+  }
+  return call_original<write_pieces>(file, copied.data(), count);
+}
+
+template <auto Wrapper>
+support::Replacement wrap(const char* name) {
+  if (original<Wrapper> == nullptr) original<Wrapper> = support::find_import(name);
+  return {name, reinterpret_cast<void*>(Wrapper)};
+}
+
+}  // namespace
+
+void watch_file_calls(uint64_t start, uint64_t size) {
+  static const std::array replacements{
+      wrap<read_file<>>("read"),         wrap<write_file<>>("write"),       wrap<read_file<off_t>>("pread"),
+      wrap<read_file<off_t>>("pread64"), wrap<write_file<off_t>>("pwrite"), wrap<write_file<off_t>>("pwrite64"),
+      wrap<read_file<int>>("recv"),      wrap<write_file<int>>("send"),     wrap<read_stream>("fread"),
+      wrap<write_stream>("fwrite"),      wrap<write_pieces>("writev")};
+  static unsigned long long loads = 0;
+  static std::mutex mutex;
+  const std::lock_guard lock(mutex);
+  range_start = start;
+  range_size = size;
+  if (const auto now = support::count_of_loads(); std::exchange(loads, now) != now)
+    support::replace_imports(replacements);
+}
+
+void* copying_file_call() { return copying_for; }
+
+}  // namespace warpwise::check

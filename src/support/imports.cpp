@@ -1,0 +1,93 @@
+#include "support/imports.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstdint>
+#include <string_view>
+
+namespace warpwise::support {
+namespace {
+
+class Module {
+ public:
+  explicit Module(const dl_phdr_info& info) : base_(info.dlpi_addr), segments_(info.dlpi_phdr, info.dlpi_phnum) {}
+
+  void replace(std::span<const Replacement> replacements) const {
+    const auto* symbols = reinterpret_cast<const Elf64_Sym*>(dynamic_entry(DT_SYMTAB));
+    const auto* names = reinterpret_cast<const char*>(dynamic_entry(DT_STRTAB));
+    const std::span imports(reinterpret_cast<const Elf64_Rela*>(dynamic_entry(DT_JMPREL)),
+                            dynamic_entry(DT_PLTRELSZ) / sizeof(Elf64_Rela));
+    for (const Elf64_Rela& import : imports) {
+      const Elf64_Sym& symbol = symbols[ELF64_R_SYM(import.r_info)];
+      const auto found = std::ranges::find(replacements, std::string_view(names + symbol.st_name), &Replacement::name);
+      if (found != replacements.end() && symbol.st_shndx == SHN_UNDEF) set(base_ + import.r_offset, found->function);
+    }
+  }
+
+ private:
+  const Elf64_Phdr* segment(uint32_t type) const {
+    const auto found = std::ranges::find(segments_, type, &Elf64_Phdr::p_type);
+    return found != segments_.end() ? &*found : nullptr;
+  }
+
+  // Zero if there is none. The loader has made addresses absolute.
+  uint64_t dynamic_entry(int64_t tag) const {
+    const Elf64_Phdr* dynamic = segment(PT_DYNAMIC);
+    if (dynamic == nullptr) return 0;
+    const auto* entry = reinterpret_cast<const Elf64_Dyn*>(base_ + dynamic->p_vaddr);
+    while (entry->d_tag != tag && entry->d_tag != DT_NULL) ++entry;
+    return entry->d_tag == tag ? entry->d_un.d_val : 0;
+  }
+
+  // The loader may have closed the table once it was filled. It rounds both ends of that range down to a page.
+  void set(uint64_t slot, void* function) const {
+    const uint64_t page_size = sysconf(_SC_PAGESIZE);
+    const Elf64_Phdr* closed = segment(PT_GNU_RELRO);
+    const uint64_t start = closed != nullptr ? base_ + closed->p_vaddr : 0;
+    const bool is_closed = closed != nullptr && slot >= start && slot < ((start + closed->p_memsz) & -page_size);
+    void* page = reinterpret_cast<void*>(slot & -page_size);
+    if (is_closed && mprotect(page, page_size, PROT_READ | PROT_WRITE) != 0) return;
+    std::atomic_ref(*reinterpret_cast<void**>(slot)).store(function);
+    if (is_closed) mprotect(page, page_size, PROT_READ);
+  }
+
+  uint64_t base_;
+  std::span<const Elf64_Phdr> segments_;
+};
+
+}  // namespace
+
+void* find_import(const char* name) {
+  void* first = dlsym(RTLD_DEFAULT, name);
+  Dl_info module{};
+  void* symbol = nullptr;
+  // A program at a fixed address that takes the function's address gives out its own table's entry for it.
+  const bool is_table_entry = first != nullptr && dladdr1(first, &module, &symbol, RTLD_DL_SYMENT) != 0 &&
+                              symbol != nullptr && static_cast<const Elf64_Sym*>(symbol)->st_shndx == SHN_UNDEF;
+  return is_table_entry ? dlsym(RTLD_NEXT, name) : first;
+}
+
+void replace_imports(std::span<const Replacement> replacements) {
+  const auto visit = [](dl_phdr_info* info, size_t /*size*/, void* wanted) {
+    Module(*info).replace(*static_cast<std::span<const Replacement>*>(wanted));
+    return 0;
+  };
+  dl_iterate_phdr(visit, &replacements);
+}
+
+unsigned long long count_of_loads() {
+  unsigned long long count = 0;
+  const auto visit = [](dl_phdr_info* info, size_t /*size*/, void* result) {
+    *static_cast<unsigned long long*>(result) = info->dlpi_adds;
+    return 1;
+  };
+  dl_iterate_phdr(visit, &count);
+  return count;
+}
+
+}  // namespace warpwise::support

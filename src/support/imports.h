@@ -1,0 +1,22 @@
+// Leads the calls that loaded code makes to a library's function somewhere else.
+#pragma once
+
+#include <span>
+
+namespace warpwise::support {
+
+struct Replacement {
+  const char* name;
+  void* function;
+};
+
+// Where calls of that name go without a replacement. Null if nothing defines it.
+void* find_import(const char* name);
+
+// It reaches the calls that go through a procedure linkage table, in all code that is loaded by now.
+void replace_imports(std::span<const Replacement> replacements);
+
+// Grows whenever code is loaded.
+unsigned long long count_of_loads();
+
+}  // namespace warpwise::support
