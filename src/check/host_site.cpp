@@ -31,7 +31,13 @@ bool is_public_call(std::string_view symbol) { return symbol.starts_with("cu") |
 
 }  // namespace
 
-const HostSite* current_host_site() { return intern(current_stack()); }
+const HostSite* current_host_site() {
+  HostSite stack = current_stack();
+  // In a program that is built with a sanitizer, backtrace() has a frame of that one's.
+  const auto caller = std::ranges::find(stack, __builtin_return_address(0));
+  if (caller != stack.end()) stack.erase(stack.begin(), caller);
+  return intern(std::move(stack));
+}
 
 const HostSite* host_site_at(void* instruction) {
   HostSite stack = current_stack();

@@ -1,6 +1,7 @@
 #include "support/imports.h"
 
 #include <dlfcn.h>
+#include <gnu/lib-names.h>
 #include <link.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -69,7 +70,7 @@ void* find_import(const char* name) {
   // A program at a fixed address that takes the function's address gives out its own table's entry for it.
   const bool is_table_entry = first != nullptr && dladdr1(first, &module, &symbol, RTLD_DL_SYMENT) != 0 &&
                               symbol != nullptr && static_cast<const Elf64_Sym*>(symbol)->st_shndx == SHN_UNDEF;
-  return is_table_entry ? dlsym(RTLD_NEXT, name) : first;
+  return is_table_entry ? dlsym(dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD), name) : first;
 }
 
 void replace_imports(std::span<const Replacement> replacements) {

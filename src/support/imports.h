@@ -1,4 +1,4 @@
-// Leads the calls that loaded code makes to a library's function somewhere else.
+// Leads the calls that loaded code makes to the C library somewhere else.
 #pragma once
 
 #include <span>
@@ -10,7 +10,7 @@ struct Replacement {
   void* function;
 };
 
-// Where calls of that name go without a replacement. Null if nothing defines it.
+// Where calls to a function of the C library go without a replacement.
 void* find_import(const char* name);
 
 // It reaches the calls that go through a procedure linkage table, in all code that is loaded by now.

@@ -8,6 +8,18 @@ import pytest
 SOURCES = sorted(Path(__file__).with_name("scenarios").glob("*.cu"))
 SCENARIOS = [(source, name) for source in SOURCES for name in re.findall(r"SCENARIO\((\w+)\)", source.read_text())]
 
+WRITES_EARLY = """#include <unistd.h>
+int main() {
+  char *pinned, *device;
+  cudaMallocHost(&pinned, 5), cudaMalloc(&device, 5);
+  cudaMemcpy(device, "early", 5, cudaMemcpyHostToDevice);
+  cudaMemcpyAsync(pinned, device, 5, cudaMemcpyDeviceToHost);
+  auto* volatile by_pointer = &write;
+  const long count = by_pointer(1, pinned, 5);
+  return count != 5 || cudaDeviceReset();
+}
+"""
+
 
 def marks_of(source, name):
     lines = enumerate(source.read_text().splitlines(), 1)
@@ -43,6 +55,13 @@ def test_readers_fence_is_asked_for_on_request(lasting_shell):
     for name, kinds in {"no_readers_fence": ["race"], "no_fence": [], "relaxed_unlock": []}.items():
         _, report = check(lasting_shell, threads, name, options=["--strict-fences"])
         assert [finding["kind"] for finding in report["findings"]] == kinds, name
+
+
+def test_file_calls_are_reached_in_a_closed_table_and_at_a_fixed_address(shell):
+    source = shell.write("a.cu", WRITES_EARLY)
+    done, report = shell.check("--nvcc-flags=-Xcompiler -fno-pie,-no-pie -Xlinker -z,now", source)
+    assert done.stdout == "early"
+    assert [(each["kind"], each["locations"][0]["line"]) for each in report["findings"]] == [("stream-race", 8)]
 
 
 def test_a_download_of_unwritten_memory_is_a_warning(lasting_shell):
