@@ -1,7 +1,9 @@
 #!/usr/bin/env python3
-"""Holds `warpwise profile` against Nsight Compute on kernels.cu, built with -arch=sm_90 -lineinfo -cudart shared.
+"""Holds `warpwise profile` against Nsight Compute on kernels.cu or held_out.cu.
 
-compare.py record PROGRAM     on an H100: runs ncu, and rewrites h100.json
+PROGRAM is one of those, or built from it under the same name with -arch=sm_90 -lineinfo -cudart shared.
+
+compare.py record PROGRAM     on an H100: runs ncu, and rewrites the recording, NAME.json
 compare.py counters PROGRAM   lists the counters that differ from the recording
 compare.py times PROGRAM      lists the estimates beside the recorded times
 compare.py cost PROGRAM...    gives the CPU time of `profile` over that of the interpreter, for any program
@@ -16,7 +18,6 @@ import tempfile
 from pathlib import Path
 from statistics import median
 
-RECORDING = Path(__file__).with_name("h100.json")
 COUNTERS = {
     "global_load_requests": "l1tex__t_requests_pipe_lsu_mem_global_op_ld.sum",
     "global_load_sectors": "l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum",
@@ -31,10 +32,16 @@ OF_THE_LARGE_RUN = {"duration_ns": "gpu__time_duration.sum", "warp_instructions"
 Kernels = dict[str, dict[str, float]]
 
 
+def recording_of(program: str) -> Path:
+    return Path(__file__).with_name(Path(program).stem + ".json")
+
+
 def parse_ncu(output: str, metrics: dict[str, str]) -> Kernels:
     _units, *rows = csv.DictReader(line for line in output.splitlines() if line.startswith('"'))
     return {
-        row["Kernel Name"]: {ours: round(float(row[theirs].replace(",", ""))) for ours, theirs in metrics.items()}
+        row["Kernel Name"].partition("(")[0]: {
+            ours: round(float(row[theirs].replace(",", ""))) for ours, theirs in metrics.items()
+        }
         for row in rows
     }
 
@@ -45,9 +52,9 @@ def run_ncu(metrics: dict[str, str], *command: str) -> Kernels:
     return parse_ncu(subprocess.run(words, check=True, capture_output=True, text=True).stdout, metrics)
 
 
-def write_recording(small: Kernels, large: Kernels) -> None:
+def write_recording(recording: Path, small: Kernels, large: Kernels) -> None:
     lines = [f' "{name}": {json.dumps(counters | large[name])}' for name, counters in small.items()]
-    RECORDING.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+    recording.write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
 
 def run_profile(warpwise: str, *command: str) -> Kernels:
@@ -57,19 +64,19 @@ def run_profile(warpwise: str, *command: str) -> Kernels:
         return {kernel["name"]: kernel["metrics"] for kernel in json.loads(report.read_text())["kernels"]}
 
 
-def differences(ours: Kernels) -> dict[tuple[str, str], tuple[float, float]]:
+def differences(ours: Kernels, recording: Path) -> dict[tuple[str, str], tuple[float, float]]:
     """By kernel and counter: our value and the card's."""
     return {
         (name, counter): (ours[name][counter], real[counter])
-        for name, real in json.loads(RECORDING.read_text()).items()
+        for name, real in json.loads(recording.read_text()).items()
         for counter in COUNTERS
         if ours[name][counter] != real[counter]
     }
 
 
-def print_times(ours: Kernels) -> None:
+def print_times(ours: Kernels, recording: Path) -> None:
     errors: dict[str, list[float]] = {"duration_ns": [], "warp_instructions": []}
-    for name, real in json.loads(RECORDING.read_text()).items():
+    for name, real in json.loads(recording.read_text()).items():
         time = ours[name]["estimated_ns"] / real["duration_ns"]
         count = ours[name]["warp_instructions"] / real["warp_instructions"]
         errors["duration_ns"].append(max(time, 1 / time))
@@ -99,18 +106,19 @@ def main() -> None:
     parser.add_argument("arguments", nargs="*")
     parser.add_argument("--warpwise", default="build/bin/warpwise")
     args = parser.parse_args()
+    recording = recording_of(args.program)
     if args.action == "record":
-        write_recording(run_ncu(COUNTERS, args.program), run_ncu(OF_THE_LARGE_RUN, args.program, "large"))
+        write_recording(recording, run_ncu(COUNTERS, args.program), run_ncu(OF_THE_LARGE_RUN, args.program, "large"))
     elif args.action == "counters":
         ours = run_profile(args.warpwise, args.program)
-        wrong = differences(ours)
+        wrong = differences(ours, recording)
         for (name, counter), (value, real) in wrong.items():
             print(f"{name}: {counter} is {value}, and {real} on the card")
         print(f"{len(ours) - len({name for name, _ in wrong})} of {len(ours)} kernels agree in every counter")
     elif args.action == "cost":
         print_cost(args.warpwise, args.program, *args.arguments)
     else:
-        print_times(run_profile(args.warpwise, args.program, "large"))
+        print_times(run_profile(args.warpwise, args.program, "large"), recording)
 
 
 if __name__ == "__main__":
