@@ -149,6 +149,86 @@ static void special_matrices() {
   TRY(double, cublasZgemmStridedBatched(handle, N, N, 3, 3, 3, &one, y, 3, 9, y, 3, 0, &one, (double2*)c, 3, 9, 2));
 }
 
+// The samples are pairs of whole numbers here.
+static void complex_numbers() {
+  const auto z = [](auto* pairs) { return reinterpret_cast<cuDoubleComplex*>(pairs); };
+  const auto f = [](auto* pairs) { return reinterpret_cast<cuComplex*>(pairs); };
+  const cuDoubleComplex alpha{2, -1}, beta{0, 1}, *a = z(sample<double>(1)), *b = z(sample<double>(2));
+  const cuComplex factor{1, 2}, *x = f(sample<float>(1));
+  const double two = 2;
+  const auto C = CUBLAS_OP_C;
+  const auto lower = CUBLAS_FILL_MODE_LOWER;
+  const auto right = CUBLAS_SIDE_RIGHT;
+  const auto unit = CUBLAS_DIAG_UNIT;
+  TRY(float, cublasCaxpy(handle, 20, &factor, x, -2, f(c), 1));
+  TRY(float, cublasCscal(handle, 20, &factor, f(c), 2));
+  TRY(double, cublasZdscal(handle, 20, &two, z(c), 2));
+  TRY(double, cublasZgemv(handle, C, 5, 7, &alpha, a, 6, b, -2, &beta, z(c), 3));
+  TRY(double, cublasZgeru(handle, 5, 7, &alpha, a, 2, b, 1, z(c), 6));
+  TRY(float, cublasCgerc(handle, 5, 7, &factor, x, 2, x, -1, f(c), 6));
+  TRY(double, cublasZgeam(handle, C, T, 5, 7, &alpha, a, 8, &beta, b, 9, z(c), 6));
+  TRY(double, cublasZhemv(handle, lower, 5, &alpha, a, 8, b, 2, &beta, z(c), 1));
+  TRY(double, cublasZhemm(handle, right, lower, 5, 7, &alpha, a, 8, b, 9, &beta, z(c), 6));
+  TRY(double, cublasZsymm(handle, right, lower, 5, 7, &alpha, a, 8, b, 9, &beta, z(c), 6));
+  TRY(double, cublasZsyrk(handle, lower, T, 5, 7, &alpha, a, 8, &beta, z(c), 6));
+  TRY(double, cublasZherk(handle, lower, C, 5, 7, &two, a, 8, &two, z(c), 6));
+  TRY(double, cublasZtrmv(handle, lower, C, CUBLAS_DIAG_NON_UNIT, 4, a, 5, z(c), -2));
+  TRY(double, cublasZtrmm(handle, right, lower, C, unit, 3, 4, &alpha, a, 5, b, 4, z(c), 6));
+  TRY(double, cublasZtrsmBatched(handle, right, lower, C, unit, 3, 3, &alpha, upload<const cuDoubleComplex*>({a, b}), 5,
+                                 upload<cuDoubleComplex*>({z(c), z(c) + 50}), 6, 2));
+  TRY(double, cublasZsyrk(handle, lower, C, 5, 7, &alpha, a, 8, &beta, z(c), 6));
+  TRY(double, cublasZherk(handle, lower, T, 5, 7, &two, a, 8, &two, z(c), 6));
+
+  cuDoubleComplex plain, conjugated;
+  double length, sum;
+  int most;
+  MUST(cublasZdotu(handle, 50, a, 1, b, 2, &plain));
+  MUST(cublasZdotc(handle, 50, a, 1, b, 2, &conjugated));
+  MUST(cublasDznrm2(handle, 50, a, 1, &length));
+  MUST(cublasDzasum(handle, 50, a, 1, &sum));
+  MUST(cublasIcamax(handle, 2, f(upload<float>({5, 0, 3, -3})), 1, &most));
+  printf("%g %g, %g %g, %.6g %g %d\n", plain.x, plain.y, conjugated.x, conjugated.y, length, sum, most);
+
+  int *pivots = upload(std::vector<int>(2)), *outcome = upload<int>({-1});
+  cuDoubleComplex** factors = upload<cuDoubleComplex*>({z(upload<double>({0, 0, 0, 2, 1, 0, 4, 2}))});
+  MUST(cublasZgetrfBatched(handle, 2, factors, 2, pivots, outcome, 1));
+  TRY(double, cublasZgetriBatched(handle, 2, factors, 2, pivots, upload<cuDoubleComplex*>({z(c)}), 5, outcome, 1));
+}
+
+static void odd_arguments() {
+  const float two = 2, *a = sample<float>(1);
+  float *out = sample<float>(2), host[6] = {};
+  const int once = 1;
+  int most, least, info;
+  const auto F32 = CUDA_R_32F, I8 = CUDA_R_8I, I32 = CUDA_R_32I;
+  const auto any = CUBLAS_GEMM_DEFAULT;
+  const auto lower = CUBLAS_FILL_MODE_LOWER;
+  MUST(cublasIsamax(handle, 3, upload<float>({NAN, 5, 1}), 1, &most));
+  MUST(cublasIsamin(handle, 3, upload<float>({NAN, 5, 1}), 1, &least));
+  printf("after a NaN: iamax %d, iamin %d\n", most, least);
+  TRY(float,
+      cublasGemmEx(handle, N, N, 2, 2, 2, &two, a, F32, 2, a, F32, 2, &two, c, F32, 2, cublasComputeType_t(F32), any));
+  STATUS(cublasGemmEx(handle, N, N, 2, 2, 2, &two, a, F32, 2, a, F32, 2, &two, out, F32, 2, CUBLAS_COMPUTE_32F,
+                      cublasGemmAlgo_t(50)));
+  STATUS(cublasGemmEx(handle, T, N, 4, 4, 4, &once, a, I8, 5, a, I8, 4, &once, out, I32, 4, CUBLAS_COMPUTE_32I, any));
+  STATUS(cublasSsymm(handle, cublasSideMode_t(5), lower, 2, 2, &two, a, 2, a, 2, &two, out, 2));
+  STATUS(cublasStrsv(handle, lower, N, cublasDiagType_t(5), 2, a, 2, out, 1));
+  STATUS(
+      cublasSgetrsBatched(handle, N, 2, 1, upload<const float*>({a}), 2, nullptr, upload<float*>({out}), 1, &info, 1));
+  printf("info %d\n", info);
+  STATUS(cublasSetMatrix(3, 1, sizeof(float), host, 2, out, 3));
+  STATUS(cublasSetSmCountTarget(handle, 1000));
+}
+
+static void destroying_waits() {
+  cudaStream_t stream;
+  MUST(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+  MUST(cudaLaunchHostFunc(stream, [](void*) { usleep(50000); }, nullptr));
+  SHOW(cublasSetWorkspace(handle, upload(std::vector<char>(65536)) + 4, 32768));
+  MUST(cublasDestroy(handle));
+  SHOW(cudaStreamQuery(stream));
+}
+
 // cuBLASXt takes memory of the host or the device, and has finished when it returns.
 static void on_the_host() {
   cublasXtHandle_t xt;
@@ -256,7 +336,9 @@ int main() {
   special_matrices();
   mixed_precision();
   vectors();
+  complex_numbers();
+  odd_arguments();
   in_a_graph();
   on_the_host();
-  MUST(cublasDestroy(handle));
+  destroying_waits();
 }

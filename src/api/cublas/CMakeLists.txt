@@ -16,6 +16,9 @@ add_library(cublas_calls OBJECT
   gemm.cpp handles.cpp matrices.cpp solvers.cpp symmetric.cpp vectors.cpp xt.cpp cublas_missing.cpp)
 target_include_directories(cublas_calls SYSTEM PRIVATE ${OPENBLAS_INCLUDE})
 target_link_libraries(cublas_calls PUBLIC warpwise_runtime ${OPENBLAS_LIBRARY})
+precompile_standard_headers(cublas_calls <complex> <cublas_v2.h>)
+# It defines the header's names with another signature.
+set_source_files_properties(cublas_missing.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 
 foreach(version 12 13)
   add_stand_in(cublas${version} libcublas.so.${version} "cublas*;" cublas_calls warpwise_runtime)

@@ -3,16 +3,52 @@
 
 #include <cublas_v2.h>
 
+#include <complex>
 #include <functional>
+#include <memory>
 
 #include "runtime/error.h"
+
+namespace warpwise::runtime {
+class Context;
+}
 
 namespace warpwise::blas {
 
 using runtime::dereference;
 using runtime::require;
 
+using Complex = std::complex<float>;
+using DoubleComplex = std::complex<double>;
+
+template <class T>
+using Real = decltype(std::real(T()));
+template <class T>
+constexpr bool kIsComplex = !std::is_same_v<T, Real<T>>;
+
+// An argument's type with the standard complex numbers in place of cuBLAS's, which are laid out alike.
+template <class T>
+struct Standard : std::type_identity<T> {};
+template <>
+struct Standard<cuComplex> : std::type_identity<Complex> {};
+template <>
+struct Standard<cuDoubleComplex> : std::type_identity<DoubleComplex> {};
+template <class T>
+struct Standard<const T> : std::type_identity<const typename Standard<T>::type> {};
+template <class T>
+struct Standard<T*> : std::type_identity<typename Standard<T>::type*> {};
+
+template <class T>
+auto standard(T argument) {
+  if constexpr (std::is_pointer_v<T>) {
+    return reinterpret_cast<typename Standard<T>::type>(argument);
+  } else {
+    return argument;
+  }
+}
+
 struct Handle {
+  std::weak_ptr<runtime::Context> context;
   cudaStream_t stream = nullptr;
   cublasPointerMode_t pointer_mode = CUBLAS_POINTER_MODE_HOST;
   // Hints.
@@ -49,7 +85,7 @@ cublasStatus_t status_of(const char* name, Body body) noexcept {
 
 template <class Routine, class... Argument>
 cublasStatus_t blas_call(const char* name, cublasHandle_t handle, Routine routine, Argument... arguments) noexcept {
-  return status_of(name, [&] { routine(Call{name, handle_at(handle)}, arguments...); });
+  return status_of(name, [&] { routine(Call{name, handle_at(handle)}, standard(arguments)...); });
 }
 
 }  // namespace warpwise::blas
@@ -69,3 +105,12 @@ cublasStatus_t blas_call(const char* name, cublasHandle_t handle, Routine routin
 
 // The same, together with its twin that takes 64-bit sizes.
 #define WARPWISE_BLAS(name, routine) WARPWISE_BLAS_ENTRY(name, routine) WARPWISE_BLAS_ENTRY(name##_64, routine)
+
+// The real ones, the complex ones, or all four of the entry points cublasSname to cublasZname.
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names.
+#define WARPWISE_BLAS_SD(name, routine) \
+  WARPWISE_BLAS(cublasS##name, routine<float>) WARPWISE_BLAS(cublasD##name, routine<double>)
+#define WARPWISE_BLAS_CZ(name, routine) \
+  WARPWISE_BLAS(cublasC##name, routine<Complex>) WARPWISE_BLAS(cublasZ##name, routine<DoubleComplex>)
+#define WARPWISE_BLAS_SDCZ(name, routine) WARPWISE_BLAS_SD(name, routine) WARPWISE_BLAS_CZ(name, routine)
+// NOLINTEND(bugprone-macro-parentheses)

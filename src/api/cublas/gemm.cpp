@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "api/cublas/openblas.h"
-#include "api/cublas/operands.h"
 
 namespace warpwise::blas {
 namespace {
@@ -15,6 +14,8 @@ struct Batch {
   int64_t leading;
   int64_t stride = 0;
   bool is_array = false;  // Of pointers, in device memory.
+
+  bool is_in_words() const { return leading % 4 == 0 && runtime::address_of(pointer) % 4 == 0; }
 
   template <class T>
   T* at(int64_t i) const {
@@ -38,9 +39,6 @@ struct Product {
   Batch c;
   int64_t count = 1;
 };
-
-using Complex = std::complex<float>;
-using DoubleComplex = std::complex<double>;
 
 // The type in which OpenBLAS computes. Integers go through double, which holds their sums exactly.
 template <class Out>
@@ -104,6 +102,10 @@ void submit_product(const Call& call, const Product& p) {
   matrix<Out>(nullptr, p.m, p.n, p.c.leading);
   require(p.count >= 0, "the batch's size is negative");
   if (p.m == 0 || p.n == 0 || p.count == 0) return;
+  if constexpr (std::is_same_v<Out, int32_t>) {
+    require(p.a.is_in_words() && p.b.is_in_words(),
+            "the pointers and leading dimensions of 8-bit matrices must be multiples of 4", cudaErrorNotSupported);
+  }
   const Scalar alpha(call, static_cast<const Factor*>(p.alpha));
   const Scalar beta(call, static_cast<const Factor*>(p.beta));
   call.submit([=] {
@@ -115,6 +117,11 @@ void submit_product(const Call& call, const Product& p) {
 
 // The pedantic and the fast variants only bound the precision from below.
 cudaDataType factor_type(cublasComputeType_t type) {
+  // Before CUDA 11 this argument was a data type, and callers from C or Python may still pass one.
+  if (static_cast<unsigned>(type) <= CUDA_R_32I) {
+    const auto old = static_cast<cudaDataType>(type);
+    return old == CUDA_C_32F ? CUDA_R_32F : old == CUDA_C_64F ? CUDA_R_64F : old;
+  }
   if (type == CUBLAS_COMPUTE_16F || type == CUBLAS_COMPUTE_16F_PEDANTIC) return CUDA_R_16F;
   if (type == CUBLAS_COMPUTE_32I || type == CUBLAS_COMPUTE_32I_PEDANTIC) return CUDA_R_32I;
   if (type == CUBLAS_COMPUTE_64F || type == CUBLAS_COMPUTE_64F_PEDANTIC) return CUDA_R_64F;
@@ -129,7 +136,13 @@ struct Types {
   cudaDataType b;
   cudaDataType c;
   cublasComputeType_t compute;
+  cublasGemmAlgo_t algorithm = CUBLAS_GEMM_DEFAULT;  // A hint.
 };
+
+bool is_known(cublasGemmAlgo_t algorithm) {
+  return (algorithm >= CUBLAS_GEMM_DEFAULT && algorithm <= CUBLAS_GEMM_ALGO23) || algorithm == CUBLAS_GEMM_AUTOTUNE ||
+         (algorithm >= CUBLAS_GEMM_DEFAULT_TENSOR_OP && algorithm <= CUBLAS_GEMM_ALGO15_TENSOR_OP);
+}
 
 void submit_mixed(const Call& call, const Product& product, const Types& types) {
   struct Form {
@@ -151,6 +164,7 @@ void submit_mixed(const Call& call, const Product& product, const Types& types) 
       {CUDA_C_32F, CUDA_C_32F, CUDA_R_32F, submit_product<Complex>},
       {CUDA_C_64F, CUDA_C_64F, CUDA_R_64F, submit_product<DoubleComplex>},
   });
+  require(is_known(types.algorithm), "the algorithm is unknown");
   const cudaDataType factor = factor_type(types.compute);
   const auto* form = std::ranges::find_if(kForms, [&](const Form& f) {
     return f.in == types.a && f.in == types.b && f.out == types.c && f.factor == factor;
@@ -159,25 +173,25 @@ void submit_mixed(const Call& call, const Product& product, const Types& types) 
   form->submit(call, product);
 }
 
-template <class T, class Element = T>
+template <class T>
 void gemm(const Call& call, cublasOperation_t on_a, cublasOperation_t on_b, int64_t m, int64_t n, int64_t k,
           const T* alpha, const T* a, int64_t lda, const T* b, int64_t ldb, const T* beta, T* c, int64_t ldc) {
-  submit_product<Element>(call, {on_a, on_b, m, n, k, alpha, {a, lda}, {b, ldb}, beta, {c, ldc}});
+  submit_product<T>(call, {on_a, on_b, m, n, k, alpha, {a, lda}, {b, ldb}, beta, {c, ldc}});
 }
 
-template <class T, class Element = T>
+template <class T>
 void gemm_batched(const Call& call, cublasOperation_t on_a, cublasOperation_t on_b, int64_t m, int64_t n, int64_t k,
                   const T* alpha, const T* const* a, int64_t lda, const T* const* b, int64_t ldb, const T* beta,
                   T* const* c, int64_t ldc, int64_t count) {
-  submit_product<Element>(
-      call, {on_a, on_b, m, n, k, alpha, array_of(a, lda), array_of(b, ldb), beta, array_of(c, ldc), count});
+  submit_product<T>(call,
+                    {on_a, on_b, m, n, k, alpha, array_of(a, lda), array_of(b, ldb), beta, array_of(c, ldc), count});
 }
 
-template <class T, class Element = T>
+template <class T>
 void gemm_strided(const Call& call, cublasOperation_t on_a, cublasOperation_t on_b, int64_t m, int64_t n, int64_t k,
                   const T* alpha, const T* a, int64_t lda, int64_t a_stride, const T* b, int64_t ldb, int64_t b_stride,
                   const T* beta, T* c, int64_t ldc, int64_t c_stride, int64_t count) {
-  submit_product<Element>(
+  submit_product<T>(
       call, {on_a, on_b, m, n, k, alpha, {a, lda, a_stride}, {b, ldb, b_stride}, beta, {c, ldc, c_stride}, count});
 }
 
@@ -193,44 +207,36 @@ void sgemm_mixed(const Call& call, cublasOperation_t on_a, cublasOperation_t on_
 
 using namespace warpwise::blas;
 
-WARPWISE_BLAS(cublasSgemm_v2, gemm<float>)
-WARPWISE_BLAS(cublasDgemm_v2, gemm<double>)
+WARPWISE_BLAS_SDCZ(gemm_v2, gemm)
+WARPWISE_BLAS_SDCZ(gemmBatched, gemm_batched)
+WARPWISE_BLAS_SDCZ(gemmStridedBatched, gemm_strided)
+WARPWISE_BLAS_CZ(gemm3m, gemm)
 WARPWISE_BLAS(cublasHgemm, gemm<__half>)
-WARPWISE_BLAS(cublasSgemmBatched, gemm_batched<float>)
-WARPWISE_BLAS(cublasDgemmBatched, gemm_batched<double>)
 WARPWISE_BLAS(cublasHgemmBatched, gemm_batched<__half>)
-WARPWISE_BLAS(cublasSgemmStridedBatched, gemm_strided<float>)
-WARPWISE_BLAS(cublasDgemmStridedBatched, gemm_strided<double>)
 WARPWISE_BLAS(cublasHgemmStridedBatched, gemm_strided<__half>)
-WARPWISE_BLAS(cublasCgemm_v2, (gemm<cuComplex, Complex>))
-WARPWISE_BLAS(cublasZgemm_v2, (gemm<cuDoubleComplex, DoubleComplex>))
-WARPWISE_BLAS(cublasCgemmBatched, (gemm_batched<cuComplex, Complex>))
-WARPWISE_BLAS(cublasZgemmBatched, (gemm_batched<cuDoubleComplex, DoubleComplex>))
-WARPWISE_BLAS(cublasCgemmStridedBatched, (gemm_strided<cuComplex, Complex>))
-WARPWISE_BLAS(cublasZgemmStridedBatched, (gemm_strided<cuDoubleComplex, DoubleComplex>))
 WARPWISE_BLAS(cublasSgemmEx, sgemm_mixed)
 
-// The header overloads these three, so their signatures cannot be taken from it. The algorithm is a hint.
+// The header overloads these three, so their signatures cannot be taken from it.
 extern "C" {
 
 cublasStatus_t cublasGemmEx(cublasHandle_t handle, cublasOperation_t on_a, cublasOperation_t on_b, int m, int n, int k,
                             const void* alpha, const void* a, cudaDataType a_type, int lda, const void* b,
                             cudaDataType b_type, int ldb, const void* beta, void* c, cudaDataType c_type, int ldc,
-                            cublasComputeType_t compute_type, cublasGemmAlgo_t /*algorithm*/) {
+                            cublasComputeType_t compute_type, cublasGemmAlgo_t algorithm) {
   return blas_call(__func__, handle, submit_mixed,
                    Product{on_a, on_b, m, n, k, alpha, {a, lda}, {b, ldb}, beta, {c, ldc}},
-                   Types{a_type, b_type, c_type, compute_type});
+                   Types{a_type, b_type, c_type, compute_type, algorithm});
 }
 
 cublasStatus_t cublasGemmBatchedEx(cublasHandle_t handle, cublasOperation_t on_a, cublasOperation_t on_b, int m, int n,
                                    int k, const void* alpha, const void* const* a, cudaDataType a_type, int lda,
                                    const void* const* b, cudaDataType b_type, int ldb, const void* beta, void* const* c,
                                    cudaDataType c_type, int ldc, int count, cublasComputeType_t compute_type,
-                                   cublasGemmAlgo_t /*algorithm*/) {
+                                   cublasGemmAlgo_t algorithm) {
   return blas_call(
       __func__, handle, submit_mixed,
       Product{on_a, on_b, m, n, k, alpha, array_of(a, lda), array_of(b, ldb), beta, array_of(c, ldc), count},
-      Types{a_type, b_type, c_type, compute_type});
+      Types{a_type, b_type, c_type, compute_type, algorithm});
 }
 
 cublasStatus_t cublasGemmStridedBatchedEx(cublasHandle_t handle, cublasOperation_t on_a, cublasOperation_t on_b, int m,
@@ -238,10 +244,10 @@ cublasStatus_t cublasGemmStridedBatchedEx(cublasHandle_t handle, cublasOperation
                                           long long a_stride, const void* b, cudaDataType b_type, int ldb,
                                           long long b_stride, const void* beta, void* c, cudaDataType c_type, int ldc,
                                           long long c_stride, int count, cublasComputeType_t compute_type,
-                                          cublasGemmAlgo_t /*algorithm*/) {
+                                          cublasGemmAlgo_t algorithm) {
   return blas_call(
       __func__, handle, submit_mixed,
       Product{on_a, on_b, m, n, k, alpha, {a, lda, a_stride}, {b, ldb, b_stride}, beta, {c, ldc, c_stride}, count},
-      Types{a_type, b_type, c_type, compute_type});
+      Types{a_type, b_type, c_type, compute_type, algorithm});
 }
 }

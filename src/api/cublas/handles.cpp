@@ -67,6 +67,12 @@ void set(const Call& call, T value) {
   call.handle.*Setting = value;
 }
 
+void set_multiprocessors(const Call& call, int count) {
+  require(count >= 0 && count <= Runtime::get().model().attribute(cudaDevAttrMultiProcessorCount),
+          "the device does not have that many multiprocessors");
+  call.handle.multiprocessors = count;
+}
+
 struct Transfer {
   const char* name;
   cudaMemcpyKind kind;
@@ -79,6 +85,7 @@ cublasStatus_t transfer(const Transfer& how, int64_t rows, int64_t columns, int6
   if (rows < 0 || columns < 0 || size <= 0 || from_leading <= 0 || to_leading <= 0) return CUBLAS_STATUS_INVALID_VALUE;
   const cublasStatus_t status = status_of(how.name, [&] {
     require(std::max({rows, from_leading, to_leading}) <= INT64_MAX / size, "the size is too large");
+    require(rows <= std::min(from_leading, to_leading), "a leading dimension is less than the number of rows");
     const auto bytes = [&](int64_t count) { return static_cast<size_t>(count * size); };
     Extent extent{bytes(rows), static_cast<size_t>(columns)};
     if (from_leading == rows && to_leading == rows && columns <= INT64_MAX / (rows * size))
@@ -147,20 +154,23 @@ WARPWISE_BLAS_ENTRY(cublasSetMathMode,
 WARPWISE_BLAS_ENTRY(cublasGetAtomicsMode, (get<&Handle::atomics_mode, cublasAtomicsMode_t>))
 WARPWISE_BLAS_ENTRY(cublasSetAtomicsMode, (set<&Handle::atomics_mode, CUBLAS_ATOMICS_ALLOWED, cublasAtomicsMode_t>))
 WARPWISE_BLAS_ENTRY(cublasGetSmCountTarget, (get<&Handle::multiprocessors, int>))
-WARPWISE_BLAS_ENTRY(cublasSetSmCountTarget, (set<&Handle::multiprocessors, INT32_MAX, int>))
+WARPWISE_BLAS_ENTRY(cublasSetSmCountTarget, set_multiprocessors)
 
 extern "C" {
 
 cublasStatus_t cublasCreate_v2(cublasHandle_t* handle) {
   return status_of(__func__, [&] {
     cublasHandle_t& created = dereference(handle);
-    Runtime::enter().context();
-    created = handles().add<cublasHandle_t>(std::make_shared<Handle>());
+    created = handles().add<cublasHandle_t>(std::make_shared<Handle>(Handle{Runtime::enter().context()}));
   });
 }
 
+// It frees device memory on a card, and so waits for the device.
 cublasStatus_t cublasDestroy_v2(cublasHandle_t handle) {
-  return status_of(__func__, [&] { handles().remove(handle, cudaErrorInitializationError); });
+  return status_of(__func__, [&] {
+    const auto context = handles().remove(handle, cudaErrorInitializationError)->context.lock();
+    if (context && Runtime::if_started() != nullptr) context->wait_for_all();
+  });
 }
 
 cublasStatus_t cublasSetStream_v2(cublasHandle_t handle, cudaStream_t stream) {
@@ -168,11 +178,8 @@ cublasStatus_t cublasSetStream_v2(cublasHandle_t handle, cudaStream_t stream) {
 }
 
 // A hint: no computation needs device memory of its own.
-cublasStatus_t cublasSetWorkspace_v2(cublasHandle_t handle, void* workspace, size_t /*size*/) {
-  return status_of(__func__, [&] {
-    handle_at(handle);
-    require(address_of(workspace) % 256 == 0, "the workspace is not aligned to 256 bytes");
-  });
+cublasStatus_t cublasSetWorkspace_v2(cublasHandle_t handle, void* /*workspace*/, size_t /*size*/) {
+  return status_of(__func__, [&] { handle_at(handle); });
 }
 
 cublasStatus_t cublasGetVersion_v2(cublasHandle_t /*handle*/, int* version) {

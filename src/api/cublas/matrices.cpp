@@ -2,7 +2,6 @@
 #include <vector>
 
 #include "api/cublas/openblas.h"
-#include "api/cublas/operands.h"
 
 namespace warpwise::blas {
 namespace {
@@ -25,9 +24,10 @@ void gemv(const Call& call, cublasOperation_t operation, int64_t m, int64_t n, c
   if (m == 0 || n == 0) return;
   call.submit([=, first = Scalar(call, alpha), second = Scalar(call, beta)] {
     std::vector<T> product(rows);
-    if (const T factor = first.get(); factor != 0) {
-      openblas<T>(cblas_sgemv, cblas_dgemv, transposition(operation), m, n, factor, stored.located().pointer, lda,
-                  gathered<T>({x, columns, x_step}).data(), 1, T{0}, product.data(), 1);
+    if (const T factor = first.get(); factor != T{}) {
+      openblas<T, cblas_sgemv, cblas_dgemv, cblas_cgemv, cblas_zgemv>(
+          transposition(operation), m, n, factor, stored.located().pointer, lda,
+          gathered<T>({x, columns, x_step}).data(), 1, T{0}, product.data(), 1);
     }
     const T kept = second.get();
     const Vector<T> result = Vector<T>{y, rows, y_step}.located();
@@ -35,33 +35,40 @@ void gemv(const Call& call, cublasOperation_t operation, int64_t m, int64_t n, c
   });
 }
 
-template <class T>
+template <class T, bool kConjugates = false>
 void ger(const Call& call, int64_t m, int64_t n, const T* alpha, const T* x, int64_t x_step, const T* y, int64_t y_step,
          T* a, int64_t lda) {
   const Matrix<T> result = matrix(a, m, n, lda);
   require(x_step != 0 && y_step != 0, "a step is zero");
   if (m == 0 || n == 0) return;
   call.submit([=, scalar = Scalar(call, alpha)] {
-    openblas<T>(cblas_sger, cblas_dger, m, n, scalar.get(), gathered<T>({x, m, x_step}).data(), 1,
-                gathered<T>({y, n, y_step}).data(), 1, result.located().pointer, lda);
+    openblas<T, cblas_sger, cblas_dger, kConjugates ? cblas_cgerc : cblas_cgeru,
+             kConjugates ? cblas_zgerc : cblas_zgeru>(m, n, scalar.get(), gathered<T>({x, m, x_step}).data(), 1,
+                                                      gathered<T>({y, n, y_step}).data(), 1, result.located().pointer,
+                                                      lda);
   });
 }
+
+template <class T>
+constexpr auto kConjugatedGer = ger<T, true>;
 
 // One term of geam's sum. With a zero factor, its matrix need not exist.
 template <class T>
 class Term {
  public:
   Term(T factor, const Matrix<const T>& stored, cublasOperation_t operation)
-      : factor_(factor), stored_(factor != 0 ? stored.located() : stored), transposes_(operation != CUBLAS_OP_N) {}
+      : factor_(factor), stored_(factor != T{} ? stored.located() : stored), operation_(operation) {}
 
   T operator()(int64_t row, int64_t column) const {
-    return factor_ == 0 ? 0 : factor_ * (transposes_ ? stored_(column, row) : stored_(row, column));
+    if (factor_ == T{}) return {};
+    if (operation_ == CUBLAS_OP_N) return factor_ * stored_(row, column);
+    return factor_ * (operation_ == CUBLAS_OP_C ? conjugate(stored_(column, row)) : stored_(column, row));
   }
 
  private:
   T factor_;
   Matrix<const T> stored_;
-  bool transposes_;
+  cublasOperation_t operation_;
 };
 
 template <class T>
@@ -87,10 +94,11 @@ void geam(const Call& call, cublasOperation_t on_a, cublasOperation_t on_b, int6
 template <class T>
 void dgmm(const Call& call, cublasSideMode_t side, int64_t m, int64_t n, const T* a, int64_t lda, const T* x,
           int64_t x_step, T* c, int64_t ldc) {
+  const bool by_row = side_of(side) == CblasLeft;
   const Matrix<const T> given = matrix(a, m, n, lda);
   const Matrix<T> product = matrix(c, m, n, ldc);
   if (m == 0 || n == 0) return;
-  call.submit([=, by_row = side == CUBLAS_SIDE_LEFT] {
+  call.submit([=] {
     const std::vector<T> factors = gathered<T>({x, by_row ? m : n, x_step});
     const Matrix<const T> from = given.located();
     const Matrix<T> to = product.located();
@@ -105,11 +113,9 @@ void dgmm(const Call& call, cublasSideMode_t side, int64_t m, int64_t n, const T
 
 using namespace warpwise::blas;
 
-WARPWISE_BLAS(cublasSgemv_v2, gemv<float>)
-WARPWISE_BLAS(cublasDgemv_v2, gemv<double>)
-WARPWISE_BLAS(cublasSger_v2, ger<float>)
-WARPWISE_BLAS(cublasDger_v2, ger<double>)
-WARPWISE_BLAS(cublasSgeam, geam<float>)
-WARPWISE_BLAS(cublasDgeam, geam<double>)
-WARPWISE_BLAS(cublasSdgmm, dgmm<float>)
-WARPWISE_BLAS(cublasDdgmm, dgmm<double>)
+WARPWISE_BLAS_SDCZ(gemv_v2, gemv)
+WARPWISE_BLAS_SD(ger_v2, ger)
+WARPWISE_BLAS_CZ(geru_v2, ger)
+WARPWISE_BLAS_CZ(gerc_v2, kConjugatedGer)
+WARPWISE_BLAS_SDCZ(geam, geam)
+WARPWISE_BLAS_SDCZ(dgmm, dgmm)

@@ -84,6 +84,18 @@ Matrix<T> matrix(T* pointer, int64_t rows, int64_t columns, int64_t leading,
   return {pointer, rows, columns, leading};
 }
 
+template <class T>
+T conjugate(T value) {
+  if constexpr (kIsComplex<T>) return std::conj(value);
+  return value;
+}
+
+// What BLAS compares and sums in place of a complex number's modulus.
+template <class T>
+Real<T> magnitude(T value) {
+  return std::abs(std::real(value)) + std::abs(std::imag(value));
+}
+
 // A zero factor means that the value is not read, so it may be anything, even a NaN.
 template <class T>
 T scaled(T factor, const T& value) {

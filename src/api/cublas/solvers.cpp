@@ -1,37 +1,105 @@
-// Triangular systems, and LU factors and their uses.
+// Triangular matrices, and LU factors and their uses.
 #include <cmath>
+#include <cstring>
 
 #include "api/cublas/openblas.h"
-#include "api/cublas/operands.h"
 
 namespace warpwise::blas {
 namespace {
 
-CBLAS_DIAG diagonal_of(cublasDiagType_t diagonal) { return diagonal == CUBLAS_DIAG_UNIT ? CblasUnit : CblasNonUnit; }
+CBLAS_DIAG diagonal_of(cublasDiagType_t diagonal) {
+  require(diagonal == CUBLAS_DIAG_UNIT || diagonal == CUBLAS_DIAG_NON_UNIT, "the kind of diagonal is unknown");
+  return diagonal == CUBLAS_DIAG_UNIT ? CblasUnit : CblasNonUnit;
+}
+
+// One matrix of a batch that is given as an array of pointers.
+template <class T>
+Matrix<T> member(T* const* batch, int64_t index, int64_t rows, int64_t columns, int64_t leading) {
+  return matrix(*locate(batch + index), rows, columns, leading).located();
+}
+
+// How a triangular matrix is stored and applied.
+struct Triangular {
+  CBLAS_SIDE side;
+  CBLAS_UPLO part;
+  CBLAS_TRANSPOSE operation;
+  CBLAS_DIAG diagonal;
+
+  int64_t order(int64_t m, int64_t n) const { return side == CblasLeft ? m : n; }
+
+  template <class T>
+  void solve(T alpha, const Matrix<const T>& a, const Matrix<T>& b) const {
+    openblas<T, cblas_strsm, cblas_dtrsm, cblas_ctrsm, cblas_ztrsm>(side, part, operation, diagonal, b.rows, b.columns,
+                                                                    alpha, a.pointer, a.leading, b.pointer, b.leading);
+  }
+};
+
+Triangular triangular(cublasSideMode_t side, cublasFillMode_t fill, cublasOperation_t operation,
+                      cublasDiagType_t diagonal) {
+  return {side_of(side), triangle(fill), transposition(operation), diagonal_of(diagonal)};
+}
+
+// Multiplies the vector by the matrix, or by its inverse.
+template <class T, bool kSolves = false>
+void trmv(const Call& call, cublasFillMode_t fill, cublasOperation_t operation, cublasDiagType_t diagonal, int64_t n,
+          const T* a, int64_t lda, T* x, int64_t step) {
+  const Triangular form = triangular(CUBLAS_SIDE_LEFT, fill, operation, diagonal);
+  const Matrix<const T> square = matrix(a, n, n, lda, operation);
+  require_step(step);
+  if (n == 0) return;
+  call.submit([=] {
+    openblas<T, kSolves ? cblas_strsv : cblas_strmv, kSolves ? cblas_dtrsv : cblas_dtrmv,
+             kSolves ? cblas_ctrsv : cblas_ctrmv, kSolves ? cblas_ztrsv : cblas_ztrmv>(
+        form.part, form.operation, form.diagonal, n, square.located().pointer, lda, locate_steps(x, n, step), step);
+  });
+}
 
 template <class T>
-void trsv(const Call& call, cublasFillMode_t fill, cublasOperation_t operation, cublasDiagType_t diagonal, int64_t n,
-          const T* a, int64_t lda, T* x, int64_t step) {
-  const Matrix<const T> square = matrix(a, n, n, lda, operation);
-  require(step != 0, "the step is zero");
-  if (n == 0) return;
-  call.submit([=, stored = triangle(fill)] {
-    openblas<T>(cblas_strsv, cblas_dtrsv, stored, transposition(operation), diagonal_of(diagonal), n,
-                square.located().pointer, lda, locate(x, 1, n, std::abs(step)), step);
+constexpr auto kTrsv = trmv<T, true>;
+
+// Unlike that of BLAS, this one has a place of its own for the result, which may be `b`.
+template <class T>
+void trmm(const Call& call, cublasSideMode_t side, cublasFillMode_t fill, cublasOperation_t operation,
+          cublasDiagType_t diagonal, int64_t m, int64_t n, const T* alpha, const T* a, int64_t lda, const T* b,
+          int64_t ldb, T* c, int64_t ldc) {
+  const Triangular form = triangular(side, fill, operation, diagonal);
+  const Matrix<const T> square = matrix(a, form.order(m, n), form.order(m, n), lda, operation);
+  const Matrix<const T> other = matrix(b, m, n, ldb);
+  const Matrix<T> result = matrix(c, m, n, ldc);
+  if (m == 0 || n == 0) return;
+  call.submit([=, scalar = Scalar(call, alpha)] {
+    const Matrix<const T> from = other.located();
+    const Matrix<T> to = result.located();
+    for (int64_t column = 0; column < n; ++column) std::memmove(&to(0, column), &from(0, column), m * sizeof(T));
+    openblas<T, cblas_strmm, cblas_dtrmm, cblas_ctrmm, cblas_ztrmm>(form.side, form.part, form.operation, form.diagonal,
+                                                                    m, n, scalar.get(), square.located().pointer, lda,
+                                                                    to.pointer, ldc);
   });
 }
 
 template <class T>
 void trsm(const Call& call, cublasSideMode_t side, cublasFillMode_t fill, cublasOperation_t operation,
           cublasDiagType_t diagonal, int64_t m, int64_t n, const T* alpha, const T* a, int64_t lda, T* b, int64_t ldb) {
-  const CBLAS_UPLO stored = triangle(fill);
-  const int64_t order = side == CUBLAS_SIDE_LEFT ? m : n;
-  const Matrix<const T> square = matrix(a, order, order, lda, operation);
+  const Triangular form = triangular(side, fill, operation, diagonal);
+  const Matrix<const T> square = matrix(a, form.order(m, n), form.order(m, n), lda, operation);
   const Matrix<T> result = matrix(b, m, n, ldb);
   if (m == 0 || n == 0) return;
+  call.submit([=, scalar = Scalar(call, alpha)] { form.solve(scalar.get(), square.located(), result.located()); });
+}
+
+template <class T>
+void trsm_batched(const Call& call, cublasSideMode_t side, cublasFillMode_t fill, cublasOperation_t operation,
+                  cublasDiagType_t diagonal, int64_t m, int64_t n, const T* alpha, const T* const* a, int64_t lda,
+                  T* const* b, int64_t ldb, int64_t count) {
+  const Triangular form = triangular(side, fill, operation, diagonal);
+  const int64_t order = form.order(m, n);
+  matrix<T>(nullptr, order, order, lda, operation);
+  matrix<T>(nullptr, m, n, ldb);
+  require(count >= 0, "the batch's size is negative");
+  if (m == 0 || n == 0) return;
   call.submit([=, scalar = Scalar(call, alpha)] {
-    openblas<T>(cblas_strsm, cblas_dtrsm, side_of(side), stored, transposition(operation), diagonal_of(diagonal), m, n,
-                scalar.get(), square.located().pointer, lda, result.located().pointer, ldb);
+    for (int64_t i = 0; i < count; ++i)
+      form.solve(scalar.get(), member(a, i, order, order, lda), member(b, i, m, n, ldb));
   });
 }
 
@@ -45,7 +113,7 @@ template <class T>
 int pivot(const Matrix<T>& a, int step) {
   int best = step;
   for (int row = step + 1; row < a.rows; ++row) {
-    if (std::abs(a(row, step)) > std::abs(a(best, step))) best = row;
+    if (magnitude(a(row, step)) > magnitude(a(best, step))) best = row;
   }
   swap_rows(a, step, best);
   return best;
@@ -58,7 +126,7 @@ int factorise(const Matrix<T>& a, int* pivots) {
   int first_zero = 0;
   for (int step = 0; step < a.rows; ++step) {
     if (pivots != nullptr) pivots[step] = pivot(a, step) + 1;
-    if (a(step, step) == 0) {
+    if (a(step, step) == T{}) {
       if (first_zero == 0) first_zero = step + 1;
       continue;
     }
@@ -68,12 +136,6 @@ int factorise(const Matrix<T>& a, int* pivots) {
     }
   }
   return first_zero;
-}
-
-// One matrix of a batch that is given as an array of pointers.
-template <class T>
-Matrix<T> member(T* const* batch, int64_t index, int rows, int columns, int leading) {
-  return matrix(*locate(batch + index), rows, columns, leading).located();
 }
 
 template <class Int>
@@ -98,9 +160,8 @@ void getrf_batched(const Call& call, int n, T* const* matrices, int lda, int* pi
 template <class T>
 void solve(const Matrix<const T>& factors, const int* pivots, cublasOperation_t operation, const Matrix<T>& b) {
   const auto substitute = [&](CBLAS_UPLO part) {
-    openblas<T>(cblas_strsm, cblas_dtrsm, CblasLeft, part, transposition(operation),
-                part == CblasLower ? CblasUnit : CblasNonUnit, b.rows, b.columns, T{1}, factors.pointer,
-                factors.leading, b.pointer, b.leading);
+    Triangular{CblasLeft, part, transposition(operation), part == CblasLower ? CblasUnit : CblasNonUnit}.solve(
+        T{1}, factors, b);
   };
   const auto permute = [&](int64_t row) {
     if (pivots == nullptr) return;
@@ -121,10 +182,17 @@ void solve(const Matrix<const T>& factors, const int* pivots, cublasOperation_t 
 template <class T>
 void getrs_batched(const Call& call, cublasOperation_t operation, int n, int columns, const T* const* factors, int lda,
                    const int* pivots, T* const* sides, int ldb, int* bad_argument, int count) {
+  // As LAPACK does, it names the first one by its place, negated.
+  const int least = std::max(n, 1);
+  dereference(bad_argument) = operation > CUBLAS_OP_C ? -1
+                              : n < 0                 ? -2
+                              : columns < 0           ? -3
+                              : lda < least           ? -5
+                              : ldb < least           ? -8
+                                                      : 0;
   matrix<T>(nullptr, n, n, lda, operation);
   matrix<T>(nullptr, n, columns, ldb);
   require(count >= 0, "the batch's size is negative");
-  dereference(bad_argument) = 0;
   if (n == 0 || columns == 0) return;
   call.submit([=] {
     for (int64_t i = 0; i < count; ++i)
@@ -144,8 +212,8 @@ void getri_batched(const Call& call, int n, const T* const* factors, int lda, co
       const Matrix<T> inverse = member(inverses, i, n, n, ldc);
       int first_zero = 0;
       for (int column = n; column-- > 0;) {
-        if (lu(column, column) == 0) first_zero = column + 1;
-        for (int row = 0; row < n; ++row) inverse(row, column) = row == column ? 1 : 0;
+        if (lu(column, column) == T{}) first_zero = column + 1;
+        for (int row = 0; row < n; ++row) inverse(row, column) = row == column ? T{1} : T{};
       }
       solve(lu, pivots_of(pivots, i, n), CUBLAS_OP_N, inverse);
       *locate(outcomes + i) = first_zero;
@@ -158,13 +226,20 @@ void getri_batched(const Call& call, int n, const T* const* factors, int lda, co
 
 using namespace warpwise::blas;
 
-WARPWISE_BLAS(cublasStrsv_v2, trsv<float>)
-WARPWISE_BLAS(cublasDtrsv_v2, trsv<double>)
-WARPWISE_BLAS(cublasStrsm_v2, trsm<float>)
-WARPWISE_BLAS(cublasDtrsm_v2, trsm<double>)
+WARPWISE_BLAS_SDCZ(trmv_v2, trmv)
+WARPWISE_BLAS_SDCZ(trsv_v2, kTrsv)
+WARPWISE_BLAS_SDCZ(trmm_v2, trmm)
+WARPWISE_BLAS_SDCZ(trsm_v2, trsm)
+WARPWISE_BLAS_SDCZ(trsmBatched, trsm_batched)
 WARPWISE_BLAS_ENTRY(cublasSgetrfBatched, getrf_batched<float>)
 WARPWISE_BLAS_ENTRY(cublasDgetrfBatched, getrf_batched<double>)
+WARPWISE_BLAS_ENTRY(cublasCgetrfBatched, getrf_batched<Complex>)
+WARPWISE_BLAS_ENTRY(cublasZgetrfBatched, getrf_batched<DoubleComplex>)
 WARPWISE_BLAS_ENTRY(cublasSgetrsBatched, getrs_batched<float>)
 WARPWISE_BLAS_ENTRY(cublasDgetrsBatched, getrs_batched<double>)
+WARPWISE_BLAS_ENTRY(cublasCgetrsBatched, getrs_batched<Complex>)
+WARPWISE_BLAS_ENTRY(cublasZgetrsBatched, getrs_batched<DoubleComplex>)
 WARPWISE_BLAS_ENTRY(cublasSgetriBatched, getri_batched<float>)
 WARPWISE_BLAS_ENTRY(cublasDgetriBatched, getri_batched<double>)
+WARPWISE_BLAS_ENTRY(cublasCgetriBatched, getri_batched<Complex>)
+WARPWISE_BLAS_ENTRY(cublasZgetriBatched, getri_batched<DoubleComplex>)

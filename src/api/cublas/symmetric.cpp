@@ -1,56 +1,80 @@
-// Products of symmetric matrices, of which only one triangle is stored.
+// Products of symmetric and Hermitian matrices, of which only one triangle is stored.
 #include "api/cublas/openblas.h"
-#include "api/cublas/operands.h"
 
 namespace warpwise::blas {
 namespace {
 
+// A complex matrix is Hermitian.
 template <class T>
 void symv(const Call& call, cublasFillMode_t fill, int64_t n, const T* alpha, const T* a, int64_t lda, const T* x,
           int64_t x_step, const T* beta, T* y, int64_t y_step) {
+  const CBLAS_UPLO stored = triangle(fill);
   const Matrix<const T> square = matrix(a, n, n, lda);
-  require(x_step != 0 && y_step != 0, "a step is zero");
+  require_step(x_step);
+  require_step(y_step);
   if (n == 0) return;
-  call.submit([=, stored = triangle(fill), first = Scalar(call, alpha), second = Scalar(call, beta)] {
-    openblas<T>(cblas_ssymv, cblas_dsymv, stored, n, first.get(), square.located().pointer, lda,
-                locate(x, 1, n, std::abs(x_step)), x_step, second.get(), locate(y, 1, n, std::abs(y_step)), y_step);
+  call.submit([=, first = Scalar(call, alpha), second = Scalar(call, beta)] {
+    openblas<T, cblas_ssymv, cblas_dsymv, cblas_chemv, cblas_zhemv>(stored, n, first.get(), square.located().pointer,
+                                                                    lda, locate_steps(x, n, x_step), x_step,
+                                                                    second.get(), locate_steps(y, n, y_step), y_step);
   });
 }
 
-template <class T>
+template <class T, bool kHermitian = false>
 void symm(const Call& call, cublasSideMode_t side, cublasFillMode_t fill, int64_t m, int64_t n, const T* alpha,
           const T* a, int64_t lda, const T* b, int64_t ldb, const T* beta, T* c, int64_t ldc) {
-  const int64_t order = side == CUBLAS_SIDE_LEFT ? m : n;
+  const CBLAS_UPLO stored = triangle(fill);
+  const int64_t order = side_of(side) == CblasLeft ? m : n;
   const Matrix<const T> square = matrix(a, order, order, lda);
   const Matrix<const T> other = matrix(b, m, n, ldb);
   const Matrix<T> result = matrix(c, m, n, ldc);
   if (m == 0 || n == 0) return;
-  call.submit([=, stored = triangle(fill), first = Scalar(call, alpha), second = Scalar(call, beta)] {
-    openblas<T>(cblas_ssymm, cblas_dsymm, side_of(side), stored, m, n, first.get(), square.located().pointer, lda,
-                other.located().pointer, ldb, second.get(), result.located().pointer, ldc);
+  call.submit([=, first = Scalar(call, alpha), second = Scalar(call, beta)] {
+    openblas<T, cblas_ssymm, cblas_dsymm, kHermitian ? cblas_chemm : cblas_csymm,
+             kHermitian ? cblas_zhemm : cblas_zsymm>(side_of(side), stored, m, n, first.get(), square.located().pointer,
+                                                     lda, other.located().pointer, ldb, second.get(),
+                                                     result.located().pointer, ldc);
   });
 }
 
 template <class T>
-void syrk(const Call& call, cublasFillMode_t fill, cublasOperation_t operation, int64_t n, int64_t k, const T* alpha,
-          const T* a, int64_t lda, const T* beta, T* c, int64_t ldc) {
+constexpr auto kHemm = symm<T, true>;
+
+// With real factors, a complex product is Hermitian.
+template <class T, class Factor = T>
+void syrk(const Call& call, cublasFillMode_t fill, cublasOperation_t operation, int64_t n, int64_t k,
+          const Factor* alpha, const T* a, int64_t lda, const Factor* beta, T* c, int64_t ldc) {
+  constexpr bool kHermitian = !std::is_same_v<T, Factor>;
+  const CBLAS_UPLO stored = triangle(fill);
   const Matrix<const T> factor = matrix(a, n, k, lda, operation);
   const Matrix<T> result = matrix(c, n, n, ldc);
   if (n == 0) return;
-  call.submit([=, stored = triangle(fill), first = Scalar(call, alpha), second = Scalar(call, beta)] {
-    openblas<T>(cblas_ssyrk, cblas_dsyrk, stored, transposition(operation), n, k, first.get(), factor.located().pointer,
-                lda, second.get(), result.located().pointer, ldc);
+  // The routine, not the operation, decides whether a transposed matrix is conjugated too.
+  const CBLAS_TRANSPOSE applied = operation == CUBLAS_OP_N ? CblasNoTrans : kHermitian ? CblasConjTrans : CblasTrans;
+  call.submit([=, first = Scalar(call, alpha), second = Scalar(call, beta)] {
+    if constexpr (kHermitian) {
+      openblas<T, cblas_ssyrk, cblas_dsyrk, cblas_cherk, cblas_zherk>(stored, applied, n, k, first.get(),
+                                                                      factor.located().pointer, lda, second.get(),
+                                                                      result.located().pointer, ldc);
+    } else {
+      openblas<T, cblas_ssyrk, cblas_dsyrk, cblas_csyrk, cblas_zsyrk>(stored, applied, n, k, first.get(),
+                                                                      factor.located().pointer, lda, second.get(),
+                                                                      result.located().pointer, ldc);
+    }
   });
 }
+
+template <class T>
+constexpr auto kHerk = syrk<T, Real<T>>;
 
 }  // namespace
 }  // namespace warpwise::blas
 
 using namespace warpwise::blas;
 
-WARPWISE_BLAS(cublasSsymv_v2, symv<float>)
-WARPWISE_BLAS(cublasDsymv_v2, symv<double>)
-WARPWISE_BLAS(cublasSsymm_v2, symm<float>)
-WARPWISE_BLAS(cublasDsymm_v2, symm<double>)
-WARPWISE_BLAS(cublasSsyrk_v2, syrk<float>)
-WARPWISE_BLAS(cublasDsyrk_v2, syrk<double>)
+WARPWISE_BLAS_SD(symv_v2, symv)
+WARPWISE_BLAS_CZ(hemv_v2, symv)
+WARPWISE_BLAS_SDCZ(symm_v2, symm)
+WARPWISE_BLAS_CZ(hemm_v2, kHemm)
+WARPWISE_BLAS_SDCZ(syrk_v2, syrk)
+WARPWISE_BLAS_CZ(herk_v2, kHerk)

@@ -31,21 +31,30 @@ void deliver(const Call& call, Result* result, Compute compute) {
 }
 
 template <class T>
+T multiply_add(T a, T b, T c) {
+  if constexpr (kIsComplex<T>) {
+    return a * b + c;
+  } else {
+    return std::fma(a, b, c);
+  }
+}
+
+template <class T>
 void axpy(const Call& call, int64_t n, const T* alpha, const T* x, int64_t x_step, T* y, int64_t y_step) {
   if (n <= 0) return;
   call.submit([=, scalar = Scalar(call, alpha)] {
     const T factor = scalar.get();
-    if (factor == 0) return;
+    if (factor == T{}) return;
     for_each_pair(Vector<const T>{x, n, x_step}, Vector<T>{y, n, y_step},
-                  [=](T from, T& to) { to = std::fma(factor, from, to); });
+                  [=](T from, T& to) { to = multiply_add(factor, from, to); });
   });
 }
 
-template <class T>
-void scal(const Call& call, int64_t n, const T* alpha, T* x, int64_t step) {
+template <class T, class Factor = T>
+void scal(const Call& call, int64_t n, const Factor* alpha, T* x, int64_t step) {
   if (n <= 0) return;
   call.submit([=, scalar = Scalar(call, alpha)] {
-    const T factor = scalar.get();
+    const Factor factor = scalar.get();
     const Vector<T> values = lone_vector(x, n, step).located();
     for (int64_t i = 0; i < values.size; ++i) values[i] *= factor;
   });
@@ -75,36 +84,43 @@ void rot(const Call& call, int64_t n, T* x, int64_t x_step, T* y, int64_t y_step
 // A GPU sums in a tree, which loses little. A running sum needs a wider type to do as well, and squares then cannot
 // overflow either.
 template <class T>
-using Wider = std::conditional_t<std::is_same_v<T, float>, double, long double>;
-
+using WiderReal = std::conditional_t<std::is_same_v<Real<T>, float>, double, long double>;
 template <class T>
+using Wider = std::conditional_t<kIsComplex<T>, std::complex<WiderReal<T>>, WiderReal<T>>;
+
+template <class T, bool kConjugates = false>
 void dot(const Call& call, int64_t n, const T* x, int64_t x_step, const T* y, int64_t y_step, T* result) {
   deliver(call, result, [=] {
     Wider<T> sum = 0;
-    for_each_pair(Vector<const T>{x, n, x_step}, Vector<const T>{y, n, y_step}, [&](Wider<T> a, T b) { sum += a * b; });
+    for_each_pair(Vector<const T>{x, n, x_step}, Vector<const T>{y, n, y_step},
+                  [&](Wider<T> a, Wider<T> b) { sum += (kConjugates ? conjugate(a) : a) * b; });
     return sum;
   });
 }
 
+template <class T>
+constexpr auto kConjugatedDot = dot<T, true>;
+
 template <class T, class Term>
-Wider<T> sum_over(const Vector<const T>& x, Term term) {
+WiderReal<T> sum_over(const Vector<const T>& x, Term term) {
   const Vector<const T> values = x.located();
-  Wider<T> sum = 0;
+  WiderReal<T> sum = 0;
   for (int64_t i = 0; i < values.size; ++i) sum += term(values[i]);
   return sum;
 }
 
 template <class T>
-void nrm2(const Call& call, int64_t n, const T* x, int64_t step, T* result) {
-  deliver(call, result, [=] { return std::sqrt(sum_over(lone_vector(x, n, step), [](Wider<T> a) { return a * a; })); });
+void nrm2(const Call& call, int64_t n, const T* x, int64_t step, Real<T>* result) {
+  deliver(call, result,
+          [=] { return std::sqrt(sum_over(lone_vector(x, n, step), [](Wider<T> a) { return std::norm(a); })); });
 }
 
 template <class T>
-void asum(const Call& call, int64_t n, const T* x, int64_t step, T* result) {
-  deliver(call, result, [=] { return sum_over(lone_vector(x, n, step), [](T a) { return std::abs(a); }); });
+void asum(const Call& call, int64_t n, const T* x, int64_t step, Real<T>* result) {
+  deliver(call, result, [=] { return sum_over(lone_vector(x, n, step), [](T a) { return magnitude(a); }); });
 }
 
-// The first place, counted from 1, whose magnitude no other is `Better` than.
+// The first place, counted from 1, whose magnitude no other is `Better` than. Any number is better than a NaN.
 template <class Better>
 struct Extreme {
   template <class T, class Index>
@@ -113,7 +129,9 @@ struct Extreme {
       const Vector<const T> values = lone_vector(x, n, step).located();
       int64_t best = 0;
       for (int64_t i = 1; i < values.size; ++i) {
-        if (Better()(std::abs(values[i]), std::abs(values[best]))) best = i;
+        const Real<T> held = magnitude(values[best]);
+        const Real<T> other = magnitude(values[i]);
+        if (Better()(other, held) || (std::isnan(held) && !std::isnan(other))) best = i;
       }
       return values.size != 0 ? best + 1 : 0;
     });
@@ -125,23 +143,27 @@ struct Extreme {
 
 using namespace warpwise::blas;
 
-WARPWISE_BLAS(cublasSaxpy_v2, axpy<float>)
-WARPWISE_BLAS(cublasDaxpy_v2, axpy<double>)
-WARPWISE_BLAS(cublasSscal_v2, scal<float>)
-WARPWISE_BLAS(cublasDscal_v2, scal<double>)
-WARPWISE_BLAS(cublasScopy_v2, copy<float>)
-WARPWISE_BLAS(cublasDcopy_v2, copy<double>)
-WARPWISE_BLAS(cublasSswap_v2, exchange<float>)
-WARPWISE_BLAS(cublasDswap_v2, exchange<double>)
-WARPWISE_BLAS(cublasSrot_v2, rot<float>)
-WARPWISE_BLAS(cublasDrot_v2, rot<double>)
-WARPWISE_BLAS(cublasSdot_v2, dot<float>)
-WARPWISE_BLAS(cublasDdot_v2, dot<double>)
-WARPWISE_BLAS(cublasSnrm2_v2, nrm2<float>)
-WARPWISE_BLAS(cublasDnrm2_v2, nrm2<double>)
-WARPWISE_BLAS(cublasSasum_v2, asum<float>)
-WARPWISE_BLAS(cublasDasum_v2, asum<double>)
+WARPWISE_BLAS_SDCZ(axpy_v2, axpy)
+WARPWISE_BLAS_SDCZ(scal_v2, scal)
+WARPWISE_BLAS(cublasCsscal_v2, (scal<Complex, float>))
+WARPWISE_BLAS(cublasZdscal_v2, (scal<DoubleComplex, double>))
+WARPWISE_BLAS_SDCZ(copy_v2, copy)
+WARPWISE_BLAS_SDCZ(swap_v2, exchange)
+WARPWISE_BLAS_SD(rot_v2, rot)
+WARPWISE_BLAS_SD(dot_v2, dot)
+WARPWISE_BLAS_CZ(dotu_v2, dot)
+WARPWISE_BLAS_CZ(dotc_v2, kConjugatedDot)
+WARPWISE_BLAS_SD(nrm2_v2, nrm2)
+WARPWISE_BLAS(cublasScnrm2_v2, nrm2<Complex>)
+WARPWISE_BLAS(cublasDznrm2_v2, nrm2<DoubleComplex>)
+WARPWISE_BLAS_SD(asum_v2, asum)
+WARPWISE_BLAS(cublasScasum_v2, asum<Complex>)
+WARPWISE_BLAS(cublasDzasum_v2, asum<DoubleComplex>)
 WARPWISE_BLAS(cublasIsamax_v2, Extreme<std::greater<>>())
-WARPWISE_BLAS(cublasIsamin_v2, Extreme<std::less<>>())
 WARPWISE_BLAS(cublasIdamax_v2, Extreme<std::greater<>>())
+WARPWISE_BLAS(cublasIcamax_v2, Extreme<std::greater<>>())
+WARPWISE_BLAS(cublasIzamax_v2, Extreme<std::greater<>>())
+WARPWISE_BLAS(cublasIsamin_v2, Extreme<std::less<>>())
 WARPWISE_BLAS(cublasIdamin_v2, Extreme<std::less<>>())
+WARPWISE_BLAS(cublasIcamin_v2, Extreme<std::less<>>())
+WARPWISE_BLAS(cublasIzamin_v2, Extreme<std::less<>>())

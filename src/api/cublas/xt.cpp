@@ -2,7 +2,6 @@
 #include <cublasXt.h>
 
 #include "api/cublas/openblas.h"
-#include "api/cublas/operands.h"
 #include "runtime/runtime.h"
 
 namespace warpwise::blas {
