@@ -1,23 +1,27 @@
 #include "runtime/library.h"
 
+#include <elf.h>
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <sstream>
 
+#include "ptx/bytes.h"
 #include "runtime/device_calls/nested.h"
-#include "runtime/linker.h"
 #include "runtime/messages.h"
 #include "runtime/runtime.h"
 #include "support/files.h"
 #include "support/process.h"
 #include "support/temporary.h"
-#include "support/text.h"
 #include "support/toolkit.h"
 
 namespace warpwise::runtime {
 namespace {
 
 using ptx::FatbinEntry;
+
+// Follows each unit of a linked image. The rest of its line has the unit's AssemblerOptions.
+constexpr std::string_view kEndOfUnit = "\n// End of a linked unit: ";
 
 int model_architecture() { return Runtime::get().model().architecture(); }
 
@@ -31,15 +35,44 @@ int model_architecture() { return Runtime::get().model().architecture(); }
 [[noreturn]] void stop_for_cubin() {
   stop(fmt::format(
       "error: the program loads a cubin, which is machine code, and the virtual GPU runs PTX.\n"
-      "Load PTX instead: from `nvcc -ptx` or `-fatbin`, from nvrtcGetPTX (-arch=compute_{}), or from a client's own "
-      "switch; docs/projects.md names some.",
+      "Compile all of it with -lineinfo (Numba: lineinfo=True), which keeps a copy of the PTX in it. Or load PTX: from "
+      "`nvcc -ptx` or `-fatbin`, or from nvrtcGetPTX (-arch=compute_{}). docs/projects.md has recipes.",
       model_architecture()));
 }
 
+// Up to the end of the section headers, which follow the sections.
+std::string_view cubin_at(const void* image) {
+  const auto* start = static_cast<const char*>(image);
+  const auto header = ptx::read<Elf64_Ehdr>({start, sizeof(Elf64_Ehdr)}, 0);
+  return {start, header.e_shoff + header.e_shnum * sizeof(Elf64_Shdr)};
+}
+
+std::vector<std::string_view> sections_named(std::string_view cubin, std::string_view prefix) {
+  const auto file = ptx::read<Elf64_Ehdr>(cubin, 0);
+  const auto header = [&](size_t i) { return ptx::read<Elf64_Shdr>(cubin, file.e_shoff + i * sizeof(Elf64_Shdr)); };
+  const auto contents = [&](size_t i) { return ptx::slice(cubin, header(i).sh_offset, header(i).sh_size); };
+  const std::string_view names = contents(file.e_shstrndx);
+  std::vector<std::string_view> found;
+  for (size_t i = 0; i < file.e_shnum; ++i) {
+    if (names.substr(std::min<size_t>(header(i).sh_name, names.size())).starts_with(prefix))
+      found.push_back(contents(i));
+  }
+  return found;
+}
+
+bool is_whole(const std::string& image) {
+  const char* start = image.c_str();
+  if (ptx::is_cubin(start)) return image.size() >= sizeof(Elf64_Ehdr) && cubin_at(start).size() <= image.size();
+  constexpr size_t kFatbinHeaderSize = 16;
+  return image.size() >= kFatbinHeaderSize && !ptx::is_wrapper(start) && ptx::fatbin_at(start).size() <= image.size();
+}
+
+std::string flags_for(const AssemblerOptions& options) { return options.optimises ? "" : " -O0"; }
+
 // A program that loads text expects its mistakes to be found at once. Large units wait, so as to cost little.
-std::shared_ptr<const ptx::Module> read_unit(std::string text) {
+std::shared_ptr<const ptx::Module> read_unit(std::string text, std::string_view assembler_flags) {
   constexpr size_t kMaxCheckedBytes = 256 << 10;
-  auto unit = std::make_shared<const ptx::Module>(std::move(text));
+  auto unit = std::make_shared<const ptx::Module>(std::move(text), assembler_flags);
   require(unit->architecture() <= model_architecture(), "the PTX is for a newer GPU", cudaErrorInvalidPtx);
   for (const ptx::Function& function : unit->functions()) {
     if (function.is_defined() && unit->text().size() <= kMaxCheckedBytes) unit->parse_body(function);
@@ -103,15 +136,21 @@ void accept_newer_ptx(std::string_view fatbin, int architecture) {
 
 }  // namespace
 
-Library::Library(const void* image, Lifetime lifetime) {
+std::string read_image(const char* path) {
+  try {
+    return support::read_file(&dereference(path));
+  } catch (const std::system_error&) {
+    throw Error(cudaErrorFileNotFound, "the file cannot be read");
+  }
+}
+
+Library::Library(const void* image, Lifetime lifetime, AssemblerOptions options) : options_(options) {
   require(image != nullptr, "the image is null");
-  if (ptx::is_cubin(image)) stop_for_cubin();
   fatbins_ = ptx::is_wrapper(image) ? ptx::unwrap(image) : ptx::Wrapped{.fatbin = ptx::fatbin_at(image)};
-  if (fatbins_.fatbin.empty() && lifetime == Lifetime::Borrowed) {
-    const std::string_view text = static_cast<const char*>(image);
-    require(text.find(".version") != std::string_view::npos, "the image is no PTX or fatbin",
-            cudaErrorInvalidKernelImage);
-    for (std::string& unit : support::split(text, kUnitSeparator)) units_.push_back(read_unit(std::move(unit)));
+  if (ptx::is_cubin(image)) {
+    read_cubin(cubin_at(image));
+  } else if (fatbins_.fatbin.empty() && lifetime == Lifetime::Borrowed) {
+    read_text(static_cast<const char*>(image));
   }
   fatbins_.fatbin = keep(fatbins_.fatbin, lifetime);
   for (std::string_view& unit : fatbins_.units) unit = keep(unit, lifetime);
@@ -121,17 +160,48 @@ Library::~Library() {
   for (const auto& [variable, address] : managed_) Runtime::get().memory().release(address);
 }
 
-std::shared_ptr<Library> Library::from_file(const char* path) {
-  std::string image;
-  try {
-    image = support::read_file(&dereference(path));
-  } catch (const std::system_error&) {
-    throw Error(cudaErrorFileNotFound, "the file cannot be read");
+std::shared_ptr<Library> Library::from_file(const char* path, AssemblerOptions options) {
+  return from_bytes(read_image(path), options);
+}
+
+std::shared_ptr<Library> Library::from_bytes(const std::string& image, AssemblerOptions options) {
+  require(is_whole(image), "the image is no whole fatbin, cubin or PTX", cudaErrorInvalidKernelImage);
+  return std::make_shared<Library>(image.c_str(), Lifetime::Borrowed, options);
+}
+
+void Library::read_text(std::string_view text) {
+  require(text.find(".version") != std::string_view::npos, "the image is no PTX or fatbin",
+          cudaErrorInvalidKernelImage);
+  while (!text.empty()) {
+    const std::string_view unit = text.substr(0, text.find(kEndOfUnit));
+    text.remove_prefix(unit.size());
+    AssemblerOptions options = options_;
+    if (!text.empty()) {
+      text.remove_prefix(kEndOfUnit.size());
+      const std::string line(text.substr(0, text.find('\n')));
+      std::istringstream(line) >> options.optimises >> options.max_registers;
+      text.remove_prefix(std::min(line.size() + 1, text.size()));
+    }
+    add_unit(read_unit(std::string(unit), flags_for(options)), options.max_registers);
   }
-  require(
-      !ptx::is_wrapper(image.c_str()) && (image.size() >= 16 && ptx::fatbin_at(image.c_str()).size() <= image.size()),
-      "the file is no whole fatbin or PTX", cudaErrorInvalidKernelImage);
-  return std::make_shared<Library>(image.c_str(), Lifetime::Borrowed);
+}
+
+// For debuggers, ptxas keeps each unit's text, without its source lines, when it is given -lineinfo or -g.
+void Library::read_cubin(std::string_view cubin) {
+  std::string flags;
+  for (const std::string_view note : sections_named(cubin, ".note.nv.tkinfo")) flags += note;
+  for (const std::string_view copy : sections_named(cubin, ".nv_debug_ptx_txt")) {
+    std::string text(copy);
+    std::ranges::replace(text, '\0', '\n');
+    add_unit(read_unit(std::move(text), flags), 0);
+  }
+  if (units_.empty()) stop_for_cubin();
+  resources_ = ptx::read_resources(cubin);
+}
+
+void Library::add_unit(std::shared_ptr<const ptx::Module> unit, unsigned max_registers) {
+  max_registers_[unit.get()] = max_registers;
+  units_.push_back(std::move(unit));
 }
 
 std::string_view Library::keep(std::string_view bytes, Lifetime lifetime) {
@@ -144,21 +214,49 @@ const std::vector<std::shared_ptr<const ptx::Module>>& Library::units() {
   return units_;
 }
 
+std::string Library::linkable_text() {
+  std::string text;
+  for (const auto& unit : units())
+    text +=
+        fmt::format("{}{}{:d} {}\n", unit->text(), kEndOfUnit, unit->is_contracted(), max_registers_.at(unit.get()));
+  return text;
+}
+
+std::shared_ptr<Context> Library::home() const {
+  if (!home_) return nullptr;
+  auto context = home_->lock();
+  require(context && !context->is_destroyed(), "the module's context has been destroyed", cudaErrorContextIsDestroyed);
+  return context;
+}
+
+void Library::preset(const std::string& kernel, int device, cudaFuncAttribute attribute, int value) {
+  const std::lock_guard lock(mutex_);
+  presets_[{kernel, device}][attribute] = value;
+}
+
+Library::Attributes Library::presets(std::string_view kernel, int device) {
+  const std::lock_guard lock(mutex_);
+  const auto found = presets_.find({std::string(kernel), device});
+  return found != presets_.end() ? found->second : Attributes();
+}
+
 void Library::choose_units() {
   const auto fatbins = fatbins_.units.empty() ? std::span(&fatbins_.fatbin, 1) : std::span(fatbins_.units);
   const std::optional<int> oldest = oldest_ptx(fatbins);
   if (!oldest) stop_without_ptx();
   const int architecture = std::max(*oldest, model_architecture());
+  // A card that finds machine code assembles nothing.
+  const std::string more_flags = suitable_cubin(fatbins_.fatbin) ? "" : flags_for(options_);
   std::vector<std::shared_ptr<const ptx::Module>> chosen;
   for (const std::string_view fatbin : fatbins) {
     const auto entry = best_entry(fatbin, FatbinEntry::Kind::Ptx, architecture);
     if (!entry) continue;
-    auto unit = std::make_shared<ptx::Module>(entry->contents(), entry->assembler_options);
+    auto unit = std::make_shared<ptx::Module>(entry->contents(), std::string(entry->assembler_options) + more_flags);
     if (!is_device_runtime(*unit)) chosen.push_back(std::move(unit));
   }
   if (chosen.empty()) stop_without_ptx();
   if (architecture != model_architecture()) accept_newer_ptx(fatbins_.fatbin, architecture);
-  units_ = std::move(chosen);
+  for (auto& unit : chosen) add_unit(std::move(unit), options_.max_registers);
 }
 
 std::optional<ptx::KernelResources> Library::recorded_resources(std::string_view kernel) {
@@ -198,6 +296,7 @@ void Library::assemble() {
         fmt::format("-arch=sm_{}{}", std::max(model_architecture(), module->architecture()),
                     module->is_architecture_specific() ? "a" : "")};
     if (!fatbins_.units.empty() || modules.size() > 1) command.emplace_back("--compile-only");
+    if (const unsigned most = max_registers_.at(module.get())) command.push_back(fmt::format("-maxrregcount={}", most));
     const support::ProcessResult result = support::run_captured(command);
     if (result.exit_code > 0) stop(fmt::format("error: ptxas cannot tell the kernels' registers:\n{}", result.output));
     resources_->merge(ptx::read_resources(support::read_file(folder.path() / "unit.cubin")));

@@ -1,10 +1,6 @@
 #include "runtime/linker.h"
 
-#include <system_error>
-
 #include "runtime/error.h"
-#include "runtime/library.h"
-#include "support/files.h"
 
 namespace warpwise::runtime {
 namespace {
@@ -20,34 +16,19 @@ bool is_device_runtime(std::string_view input) {
 
 }  // namespace
 
-void Linker::add(std::string_view input) {
+void Linker::add(std::string_view input, AssemblerOptions options) {
   if (is_device_runtime(input)) return;  // Ours takes its place.
+  const auto add_image = [&](std::string_view image) {
+    image_ += Library::from_bytes(std::string(image), options)->linkable_text();
+  };
   size_t start = input.find(kFatbinStart);
-  if (start == std::string_view::npos) return add_image(std::string(input));
+  if (start == std::string_view::npos) return add_image(input);
   for (; start != std::string_view::npos; start = input.find(kFatbinStart)) {
     input.remove_prefix(start);
-    require(input.size() >= kFatbinHeaderSize && ptx::fatbin_at(input.data()).size() <= input.size(),
-            "a fatbin is cut short", cudaErrorInvalidKernelImage);
-    const std::string fatbin(ptx::fatbin_at(input.data()));
+    require(input.size() >= kFatbinHeaderSize, "a fatbin is cut short", cudaErrorInvalidKernelImage);
+    const std::string_view fatbin = input.substr(0, ptx::fatbin_at(input.data()).size());
     add_image(fatbin);
     input.remove_prefix(fatbin.size());
-  }
-}
-
-void Linker::add_file(const char* path) {
-  try {
-    add(support::read_file(&dereference(path)));
-  } catch (const std::system_error&) {
-    throw Error(cudaErrorFileNotFound, "the file cannot be read");
-  }
-}
-
-void Linker::add_image(const std::string& image) {
-  require(!ptx::is_wrapper(image.c_str()), "the input is no PTX or fatbin", cudaErrorInvalidKernelImage);
-  Library library(image.c_str(), Library::Lifetime::Borrowed);
-  for (const auto& unit : library.units()) {
-    if (!image_.empty()) image_ += kUnitSeparator;
-    image_ += unit->text();
   }
 }
 

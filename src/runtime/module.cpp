@@ -17,6 +17,9 @@ bool is_kernel(const engine::Image::Symbol* symbol) {
 
 Module::Module(std::shared_ptr<Library> library, const Context& context)
     : library_(std::move(library)), device_(context.device()) {
+  const std::shared_ptr<Context> home = library_->home();
+  require(!home || home.get() == &context, "the module was loaded into another context",
+          cudaErrorInvalidResourceHandle);
   const engine::Target target{.reserved_shared_bytes = static_cast<size_t>(
                                   Runtime::get().model().attribute(cudaDevAttrReservedSharedMemoryPerBlock)),
                               .find_system_function = find_device_call,
@@ -41,7 +44,12 @@ std::shared_ptr<Function> Module::function(std::string_view name) { return funct
 std::shared_ptr<Function> Module::function(const engine::Image::Symbol* symbol) {
   require(is_kernel(symbol), "the module has no such kernel", cudaErrorSymbolNotFound);
   const std::lock_guard lock(mutex_);
-  return {shared_from_this(), &functions_.try_emplace(symbol, *this, *symbol).first->second};
+  const auto [entry, is_new] = functions_.try_emplace(symbol, *this, *symbol);
+  Function& made = entry->second;
+  if (is_new) {
+    for (const auto& [attribute, value] : library_->presets(made.name(), device_)) made.set_attribute(attribute, value);
+  }
+  return {shared_from_this(), &made};
 }
 
 Module::Variable Module::variable(std::string_view name) const {

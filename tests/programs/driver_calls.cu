@@ -8,13 +8,7 @@
 #include <string>
 #include <thread>
 
-#define SHOW(call) show(#call, call)
-
-static void show(const char* what, CUresult result) {
-  const char* name = "?";
-  cuGetErrorName(result, &name);
-  printf("%s: %s\n", what, name);
-}
+#include "driver_status.h"
 
 static const std::string kHeader = ".version 8.0\n.target sm_75\n.address_size 64\n";
 static const std::string kTwice = R"(.visible .func (.param .b32 result) twice(.param .b32 value) {
@@ -34,7 +28,7 @@ __global__ void seven(int* out) { *out = 7; }
 
 static unsigned word_at(CUdeviceptr address) {
   unsigned word = 0;
-  if (const CUresult result = cuMemcpyDtoH(&word, address, 4)) show("reading", result);
+  if (const CUresult result = cuMemcpyDtoH(&word, address, 4)) show_status("reading", result);
   return word;
 }
 
@@ -193,6 +187,11 @@ static void memory() {
   printf("%08x %08x %08x\n", host[0][0], host[0][1], host[1][0]);
   flat.dstPitch = 4;
   SHOW(cuMemcpy2D(&flat));
+  flat.dstPitch = 0, flat.srcY = 0;
+  SHOW(cuMemcpy2D(&flat));
+  printf("without a pitch %08x %08x\n", host[0][0], host[1][0]);
+  flat.dstPitch = 8, flat.dstXInBytes = 4;
+  SHOW(cuMemcpy2D(&flat));
   CUDA_MEMCPY3D box{};
   box.srcMemoryType = CU_MEMORYTYPE_HOST, box.srcHost = host, box.srcPitch = 4, box.srcHeight = 2;
   box.dstMemoryType = CU_MEMORYTYPE_DEVICE, box.dstDevice = rows, box.dstPitch = pitch, box.dstHeight = 2;
@@ -211,6 +210,26 @@ static void memory() {
     void* results[] = {&type, &managed, &device, &on_host};
     SHOW(cuPointerGetAttributes(4, which, results, address));
     printf("type %u, managed %u, device %d, on the host %d\n", type, managed, device, CUdeviceptr(on_host) == address);
+  }
+}
+
+static void kinds_of_pointer(CUdeviceptr plain) {
+  CUdeviceptr pooled;
+  CUmemoryPool pool;
+  MUST(cuMemAllocAsync(&pooled, 64, nullptr));
+  MUST(cuDeviceGetDefaultMemPool(&pool, 0));
+  for (const CUdeviceptr address : {plain, pooled}) {
+    CUcontext context;
+    CUmemoryPool owner;
+    unsigned shareable = 9;
+    unsigned long long handle_types = 9;
+    CUpointer_attribute which[] = {CU_POINTER_ATTRIBUTE_CONTEXT, CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE,
+                                   CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE,
+                                   CU_POINTER_ATTRIBUTE_ALLOWED_HANDLE_TYPES};
+    void* results[] = {&context, &owner, &shareable, &handle_types};
+    MUST(cuPointerGetAttributes(4, which, results, address));
+    printf("context %d, pool %d, shareable %u, handle types %llu\n", context != nullptr, owner == pool, shareable,
+           handle_types);
   }
 }
 
@@ -233,6 +252,10 @@ static void streams() {
   cuStreamGetCtx(stream, &context);
   cuCtxGetCurrent(&current);
   printf("the stream's context %d\n", context == current);
+  CUgreenCtx green = reinterpret_cast<CUgreenCtx>(&calls);
+  SHOW(cuStreamGetGreenCtx(stream, &green));
+  SHOW(cuDeviceGetExecAffinitySupport(&calls, CU_EXEC_AFFINITY_TYPE_SM_COUNT, 0));
+  printf("green context %d, affinity %d\n", green != nullptr, calls);
 }
 
 static void procedures() {
@@ -305,6 +328,7 @@ int main() {
   modules(out);
   launches(out);
   memory();
+  kinds_of_pointer(out);
   streams();
   procedures();
   virtual_memory();

@@ -4,17 +4,7 @@
 
 #include <initializer_list>
 
-#include "status.h"
-
-static void show_status(const char* call, CUresult result) {
-  const char* name = "?";
-  cuGetErrorName(result, &name);
-  printf("%s: %s\n", call, name);
-  fflush(stdout);
-}
-static void show_failure(const char* call, CUresult result) {
-  if (result != CUDA_SUCCESS) show_status(call, result);
-}
+#include "driver_status.h"
 
 __global__ void add(unsigned* cell, unsigned amount) { *cell += amount; }
 

@@ -122,7 +122,7 @@ CUresult cuMemcpyHtoA_v2(CUarray to, size_t offset, const void* from, size_t siz
 }
 
 CUresult cuMemcpyHtoAAsync_v2(CUarray to, size_t offset, const void* from, size_t size, CUstream stream) {
-  return forward_to(cudaMemcpyToArrayAsync, to, offset, 0, from, size, cudaMemcpyHostToDevice, stream);
+  return forward_on(stream, cudaMemcpyToArrayAsync, to, offset, 0, from, size, cudaMemcpyHostToDevice, stream);
 }
 
 CUresult cuMemcpyDtoA_v2(CUarray to, size_t offset, CUdeviceptr from, size_t size) {
@@ -134,7 +134,7 @@ CUresult cuMemcpyAtoH_v2(void* to, CUarray from, size_t offset, size_t size) {
 }
 
 CUresult cuMemcpyAtoHAsync_v2(void* to, CUarray from, size_t offset, size_t size, CUstream stream) {
-  return forward_to(cudaMemcpyFromArrayAsync, to, from, offset, 0, size, cudaMemcpyDeviceToHost, stream);
+  return forward_on(stream, cudaMemcpyFromArrayAsync, to, from, offset, 0, size, cudaMemcpyDeviceToHost, stream);
 }
 
 CUresult cuMemcpyAtoD_v2(CUdeviceptr to, CUarray from, size_t offset, size_t size) {

@@ -7,6 +7,7 @@
 #include "api/driver/entry.h"
 #include "runtime/graphs/capture.h"
 #include "runtime/messages.h"
+#include "runtime/registry.h"
 
 namespace warpwise::api {
 namespace {
@@ -60,10 +61,9 @@ CUresult primary_call(CUdevice device, Body body) {
   });
 }
 
-// A null handle stands for the current context.
-template <class Body>
-CUresult given_context_call(CUcontext handle, Body body) {
-  return driver_call([&](Runtime&) { body(*(handle != nullptr ? context_of(handle) : current_context())); });
+std::shared_ptr<Context> home_or_current(const Library& library) {
+  auto home = library.home();
+  return home ? home : current_context();
 }
 
 }  // namespace
@@ -89,6 +89,29 @@ CUcontext handle_of(const Context& context) {
                              : reinterpret_cast<CUcontext>(const_cast<Context*>(&context));
 }
 
+std::shared_ptr<Context> context_for(CUcontext handle) {
+  return handle != nullptr ? context_of(handle) : current_context();
+}
+
+std::shared_ptr<Context> context_for(CUstream stream) {
+  const bool is_default = stream == nullptr || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
+  return is_default ? current_context() : Runtime::get().stream(stream)->context();
+}
+
+std::shared_ptr<Context> context_for(CUmodule module) {
+  return home_or_current(*Registry::get().libraries().get(module));
+}
+
+std::shared_ptr<Context> context_for(CUfunction function) {
+  return home_or_current(*Registry::get().kernel(function)->library);
+}
+
+ContextVisit::ContextVisit(std::shared_ptr<Context> context) : before_(stack()) {
+  if (context) stack().push_back(std::move(context));
+}
+
+ContextVisit::~ContextVisit() { stack() = std::move(before_); }
+
 }  // namespace warpwise::api
 
 using namespace warpwise::api;
@@ -97,8 +120,9 @@ extern "C" {
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext* handle, CUdevice device) {
   return primary_call(device, [&](Runtime& runtime, Primary& primary) {
+    CUcontext& retained = dereference(handle);
     if (!active_primary(device)) runtime.primary_context(device)->flags = primary.flags;
-    dereference(handle) = reinterpret_cast<CUcontext>(&primary);
+    retained = reinterpret_cast<CUcontext>(&primary);
     ++primary.retains;
   });
 }
@@ -191,23 +215,23 @@ CUresult cuCtxGetCurrent(CUcontext* handle) {
 }
 
 CUresult cuCtxGetDevice_v2(CUdevice* device, CUcontext handle) {
-  return given_context_call(handle, [&](const Context& context) { dereference(device) = context.device(); });
+  return call_on(handle, [&](const Context& context) { dereference(device) = context.device(); });
 }
 
 CUresult cuCtxGetId(CUcontext handle, unsigned long long* id) {
-  return given_context_call(handle, [&](const Context& context) { dereference(id) = context.id(); });
+  return call_on(handle, [&](const Context& context) { dereference(id) = context.id(); });
 }
 
 CUresult cuCtxGetApiVersion(CUcontext handle, unsigned* version) {
-  return given_context_call(handle, [&](const Context&) { dereference(version) = kApiVersion; });
+  return call_on(handle, [&](const Context&) { dereference(version) = kApiVersion; });
 }
 
 CUresult cuCtxSynchronize_v2(CUcontext handle) {
-  return given_context_call(handle, [](Context& context) { context.synchronize(); });
+  return call_on(handle, [](Context& context) { context.synchronize(); });
 }
 
 CUresult cuCtxRecordEvent(CUcontext handle, CUevent event) {
-  return given_context_call(handle, [&](Context& context) {
+  return call_on(handle, [&](Context& context) {
     const std::shared_ptr<Event> recorded = Runtime::get().events().get(event);
     require(recorded->context().get() == &context, "the event belongs to another context",
             cudaErrorInvalidResourceHandle);
@@ -220,7 +244,7 @@ CUresult cuCtxRecordEvent(CUcontext handle, CUevent event) {
 
 // The host waits, which orders all later work too.
 CUresult cuCtxWaitEvent(CUcontext handle, CUevent event) {
-  return given_context_call(handle, [&](Context& context) {
+  return call_on(handle, [&](Context& context) {
     forbid_capture(context);
     Runtime::get().scheduler().wait(Runtime::get().events().get(event)->latest());
   });

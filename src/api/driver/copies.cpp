@@ -19,7 +19,7 @@ struct End {
   size_t pitch;
   size_t height = 0;
 
-  // A single row needs no pitch, nor a single slice a height.
+  // A pitch or a height of zero means that there are no gaps.
   cudaPitchedPtr rows(const cudaPos& position, const cudaExtent& extent) const {
     require(type >= CU_MEMORYTYPE_HOST && type <= CU_MEMORYTYPE_UNIFIED, "a memory type is unknown");
     if (type == CU_MEMORYTYPE_ARRAY) {  // The driver counts bytes here too, so an array is just pitched memory.
@@ -28,9 +28,10 @@ struct End {
       const engine::texture::Level& level = found->level;
       return {pointer_to(level.address), level.pitch, extent.width, static_cast<size_t>(level.height)};
     }
-    return {type == CU_MEMORYTYPE_HOST ? const_cast<void*>(host) : pointer_to(device),
-            pitch == 0 && extent.height == 1 ? position.x + extent.width : pitch, extent.width,
-            height == 0 && extent.depth == 1 ? position.y + extent.height : height};
+    const size_t least_pitch = position.x + extent.width;
+    require(pitch == 0 || pitch >= least_pitch, "a row ends beyond its pitch");
+    return {type == CU_MEMORYTYPE_HOST ? const_cast<void*>(host) : pointer_to(device), pitch != 0 ? pitch : least_pitch,
+            extent.width, height != 0 ? height : position.y + extent.height};
   }
 };
 
@@ -63,7 +64,7 @@ cudaMemcpy3DParms parameters_of(const Copy& c) {
 // Without a stream, the copy is synchronous.
 template <class Copy>
 CUresult copy_rows(const Copy* copy, std::optional<CUstream> stream = std::nullopt) {
-  return current_context_call([&](Context&) {
+  return call_on(stream.value_or(nullptr), [&](Context&) {
     const cudaMemcpy3DParms parameters = parameters_of(dereference(copy));
     return stream ? cudaMemcpy3DAsync(&parameters, *stream) : cudaMemcpy3D(&parameters);
   });
@@ -72,7 +73,7 @@ CUresult copy_rows(const Copy* copy, std::optional<CUstream> stream = std::nullo
 template <class Element>
 CUresult fill(const Pitched& to, Element value, size_t width, size_t height,
               std::optional<CUstream> stream = std::nullopt) {
-  return current_context_call([&](Context&) {
+  return call_on(stream.value_or(nullptr), [&](Context&) {
     require(width <= SIZE_MAX / sizeof value, "the size is too large");
     return stream_call(stream.value_or(nullptr), [&](Stream& ordered) {
       submit_fill(ordered, make_fill(to, {width * sizeof value, height}, value, sizeof value),
@@ -116,7 +117,7 @@ CUresult cuMemcpy(CUdeviceptr to, CUdeviceptr from, size_t size) {
 }
 
 CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream) {
-  return forward_to(cudaMemcpyAsync, to, from, size, cudaMemcpyDefault, stream);
+  return forward_on(stream, cudaMemcpyAsync, to, from, size, cudaMemcpyDefault, stream);
 }
 
 CUresult cuMemcpyHtoD_v2(CUdeviceptr to, const void* from, size_t size) {
@@ -124,7 +125,7 @@ CUresult cuMemcpyHtoD_v2(CUdeviceptr to, const void* from, size_t size) {
 }
 
 CUresult cuMemcpyHtoDAsync_v2(CUdeviceptr to, const void* from, size_t size, CUstream stream) {
-  return forward_to(cudaMemcpyAsync, to, from, size, cudaMemcpyHostToDevice, stream);
+  return forward_on(stream, cudaMemcpyAsync, to, from, size, cudaMemcpyHostToDevice, stream);
 }
 
 CUresult cuMemcpyDtoH_v2(void* to, CUdeviceptr from, size_t size) {
@@ -132,7 +133,7 @@ CUresult cuMemcpyDtoH_v2(void* to, CUdeviceptr from, size_t size) {
 }
 
 CUresult cuMemcpyDtoHAsync_v2(void* to, CUdeviceptr from, size_t size, CUstream stream) {
-  return forward_to(cudaMemcpyAsync, to, from, size, cudaMemcpyDeviceToHost, stream);
+  return forward_on(stream, cudaMemcpyAsync, to, from, size, cudaMemcpyDeviceToHost, stream);
 }
 
 CUresult cuMemcpyDtoD_v2(CUdeviceptr to, CUdeviceptr from, size_t size) {
@@ -140,21 +141,21 @@ CUresult cuMemcpyDtoD_v2(CUdeviceptr to, CUdeviceptr from, size_t size) {
 }
 
 CUresult cuMemcpyDtoDAsync_v2(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream) {
-  return forward_to(cudaMemcpyAsync, to, from, size, cudaMemcpyDeviceToDevice, stream);
+  return forward_on(stream, cudaMemcpyAsync, to, from, size, cudaMemcpyDeviceToDevice, stream);
 }
 
 CUresult cuMemcpyPeer(CUdeviceptr to, CUcontext to_context, CUdeviceptr from, CUcontext from_context, size_t size) {
   return current_context_call([&](Context&) {
-    return cudaMemcpyPeer(pointer_to(to), context_of(to_context)->device(), pointer_to(from),
-                          context_of(from_context)->device(), size);
+    return cudaMemcpyPeer(pointer_to(to), context_for(to_context)->device(), pointer_to(from),
+                          context_for(from_context)->device(), size);
   });
 }
 
 CUresult cuMemcpyPeerAsync(CUdeviceptr to, CUcontext to_context, CUdeviceptr from, CUcontext from_context, size_t size,
                            CUstream stream) {
-  return current_context_call([&](Context&) {
-    return cudaMemcpyPeerAsync(pointer_to(to), context_of(to_context)->device(), pointer_to(from),
-                               context_of(from_context)->device(), size, stream);
+  return call_on(stream, [&](Context&) {
+    return cudaMemcpyPeerAsync(pointer_to(to), context_for(to_context)->device(), pointer_to(from),
+                               context_for(from_context)->device(), size, stream);
   });
 }
 
@@ -169,12 +170,27 @@ CUresult cuMemcpy3DPeerAsync(const CUDA_MEMCPY3D_PEER* copy, CUstream stream) { 
 CUresult cuMemcpyBatchAsync_v2(CUdeviceptr* to, CUdeviceptr* from, size_t* sizes, size_t count,
                                CUmemcpyAttributes* attributes, size_t* starts, size_t attribute_count,
                                CUstream stream) {
-  return forward_to(cudaMemcpyBatchAsync, to, from, sizes, count, attributes, starts, attribute_count, stream);
+  return forward_on(stream, cudaMemcpyBatchAsync, to, from, sizes, count, attributes, starts, attribute_count, stream);
 }
 
 CUresult cuMemcpy3DBatchAsync_v2(size_t count, CUDA_MEMCPY3D_BATCH_OP* copies, unsigned long long flags,
                                  CUstream stream) {
-  return forward_to(cudaMemcpy3DBatchAsync, count, copies, flags, stream);
+  return forward_on(stream, cudaMemcpy3DBatchAsync, count, copies, flags, stream);
+}
+
+// The versions of CUDA 12.8, which could name the copy that failed.
+
+CUresult cuMemcpyBatchAsync(CUdeviceptr* to, CUdeviceptr* from, size_t* sizes, size_t count,
+                            CUmemcpyAttributes* attributes, size_t* starts, size_t attribute_count, size_t* culprit,
+                            CUstream stream) {
+  store_if_wanted(culprit, SIZE_MAX);
+  return cuMemcpyBatchAsync_v2(to, from, sizes, count, attributes, starts, attribute_count, stream);
+}
+
+CUresult cuMemcpy3DBatchAsync(size_t count, CUDA_MEMCPY3D_BATCH_OP* copies, size_t* culprit, unsigned long long flags,
+                              CUstream stream) {
+  store_if_wanted(culprit, SIZE_MAX);
+  return cuMemcpy3DBatchAsync_v2(count, copies, flags, stream);
 }
 
 CUresult cuMemsetD8_v2(CUdeviceptr to, uint8_t value, size_t count) { return fill({to}, value, count, 1); }

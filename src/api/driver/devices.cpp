@@ -70,6 +70,14 @@ CUresult cuDeviceGetP2PAttribute(int* value, CUdevice_P2PAttribute attribute, CU
   return forward_anywhere(cudaDeviceGetP2PAttribute, value, attribute, device, peer);
 }
 
+// Only the Multi-Process Service can confine a context to some multiprocessors.
+CUresult cuDeviceGetExecAffinitySupport(int* supported, CUexecAffinityType /*type*/, CUdevice device) {
+  return driver_call([&](Runtime& runtime) {
+    runtime.require_device(device);
+    dereference(supported) = 0;
+  });
+}
+
 // Hints to a profiler.
 CUresult cuProfilerStart() {
   return current_context_call([](Context&) {});

@@ -22,6 +22,25 @@ std::shared_ptr<Context> current_context();
 std::shared_ptr<Context> context_of(CUcontext handle);
 CUcontext handle_of(const Context& context);
 
+// The context in which a call on one of these works. That of a null context, a default stream, or a kernel of a library
+// is the current one.
+std::shared_ptr<Context> context_for(CUcontext handle);
+std::shared_ptr<Context> context_for(CUstream stream);
+std::shared_ptr<Context> context_for(CUmodule module);
+std::shared_ptr<Context> context_for(CUfunction function);
+
+// Puts the thread's stack of contexts back as it was. Until then `context` is current, if there is one.
+class ContextVisit {
+ public:
+  explicit ContextVisit(std::shared_ptr<Context> context = nullptr);
+  ContextVisit(const ContextVisit&) = delete;
+  ContextVisit& operator=(const ContextVisit&) = delete;
+  ~ContextVisit();
+
+ private:
+  std::vector<std::shared_ptr<Context>> before_;
+};
+
 // Runs `body(Runtime&)` as api_call does, once cuInit or the runtime API has started the devices.
 template <class Body>
 CUresult driver_call(Body body) noexcept {
@@ -32,6 +51,16 @@ CUresult driver_call(Body body) noexcept {
 template <class Body>
 CUresult current_context_call(Body body) noexcept {
   return driver_call([&](Runtime&) { return body(*current_context()); });
+}
+
+// The same in the context of `subject`, whichever is current.
+template <class Subject, class Body>
+CUresult call_on(Subject subject, Body body) noexcept {
+  return driver_call([&](Runtime&) {
+    const std::shared_ptr<Context> context = context_for(subject);
+    const ContextVisit visit(context);
+    return body(*context);
+  });
 }
 
 // The two APIs have their own enumerations with equal values, and a CUdeviceptr where the other has a pointer.
@@ -49,27 +78,24 @@ CUresult forward_to(cudaError_t (*twin)(Parameter...), Argument... arguments) no
   return current_context_call([&](Context&) { return twin(argument_as<Parameter>(arguments)...); });
 }
 
-// For the calls that need no current context. The twin may make one current, which must not last.
+template <class Subject, class... Parameter, class... Argument>
+CUresult forward_on(Subject subject, cudaError_t (*twin)(Parameter...), Argument... arguments) noexcept {
+  return call_on(subject, [&](Context&) { return twin(argument_as<Parameter>(arguments)...); });
+}
+
+// For a call whose first argument is the stream.
+template <class Twin, class... Argument>
+CUresult forward_on_stream(Twin twin, CUstream stream, Argument... arguments) noexcept {
+  return forward_on(stream, twin, stream, arguments...);
+}
+
+// For the calls that need no context. The twin may make one current, which must not last.
 template <class... Parameter, class... Argument>
 CUresult forward_anywhere(cudaError_t (*twin)(Parameter...), Argument... arguments) noexcept {
   return driver_call([&](Runtime&) {
-    auto& stack = HostThread::get().contexts;
-    const size_t depth = stack.size();
-    const cudaError_t error = twin(argument_as<Parameter>(arguments)...);
-    stack.resize(depth);
-    return error;
+    const ContextVisit visit;
+    return twin(argument_as<Parameter>(arguments)...);
   });
-}
-
-inline bool is_default_stream(CUstream stream) {
-  return stream == nullptr || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
-}
-
-// For a call whose first argument is a stream: only a default stream needs a current context.
-template <class Twin, class... Argument>
-CUresult forward_on_stream(Twin twin, CUstream stream, Argument... arguments) noexcept {
-  return is_default_stream(stream) ? forward_to(twin, stream, arguments...)
-                                   : forward_anywhere(twin, stream, arguments...);
 }
 
 // Stores the result of a call that may be given a null pointer for it.

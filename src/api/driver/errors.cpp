@@ -33,7 +33,10 @@ extern "C" {
 
 CUresult cuGetErrorName(CUresult result, const char** text) { return give_text(result, text, name_of(result)); }
 
+// The few codes that the runtime API lacks are described by their names.
 CUresult cuGetErrorString(CUresult result, const char** text) {
-  return give_text(result, text, cudaGetErrorString(static_cast<cudaError_t>(result)));
+  const auto error = static_cast<cudaError_t>(result);
+  const bool is_shared = std::string_view(cudaGetErrorName(error)).starts_with("cuda");
+  return give_text(result, text, is_shared ? cudaGetErrorString(error) : name_of(result));
 }
 }

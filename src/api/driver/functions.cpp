@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "api/driver/entry.h"
+#include "runtime/registry.h"
 
 using namespace warpwise::api;
 
@@ -53,8 +54,9 @@ BlockChoice best_block(const Function& function, int most_threads, SharedBytes s
 extern "C" {
 
 CUresult cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfunction function) {
-  return current_context_call(
-      [&](Context& context) { dereference(value) = attribute_of(*function_in(context, function), attribute); });
+  return call_on(function, [&](Context& context) {
+    dereference(value) = attribute_of(*function_in(context, function), attribute);
+  });
 }
 
 CUresult cuKernelGetAttribute(int* value, CUfunction_attribute attribute, CUkernel kernel, CUdevice device) {
@@ -64,29 +66,34 @@ CUresult cuKernelGetAttribute(int* value, CUfunction_attribute attribute, CUkern
 }
 
 CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value) {
-  return forward_to(cudaFuncSetAttribute, function, attribute, value);
+  return forward_on(function, cudaFuncSetAttribute, function, attribute, value);
 }
 
 CUresult cuKernelSetAttribute(CUfunction_attribute attribute, int value, CUkernel kernel, CUdevice device) {
   return driver_call([&](Runtime& runtime) {
-    runtime.primary_context(device);
+    const auto which = static_cast<cudaFuncAttribute>(attribute);
+    runtime.primary_context(device);  // So that at least one context checks the value.
     for (const auto& context : runtime.contexts()) {
-      if (context->device() == device)
-        function_in(*context, kernel)->set_attribute(static_cast<cudaFuncAttribute>(attribute), value);
+      if (context->device() == device) function_in(*context, kernel)->set_attribute(which, value);
     }
+    const auto named = Registry::get().kernel(kernel);
+    named->library->preset(named->name, device, which, value);
   });
 }
 
 CUresult cuFuncSetCacheConfig(CUfunction function, CUfunc_cache preference) {
-  return forward_to(cudaFuncSetCacheConfig, function, preference);
+  return forward_on(function, cudaFuncSetCacheConfig, function, preference);
 }
 
-CUresult cuKernelSetCacheConfig(CUkernel kernel, CUfunc_cache preference, CUdevice /*device*/) {
-  return forward_anywhere(cudaFuncSetCacheConfig, kernel, preference);
+CUresult cuKernelSetCacheConfig(CUkernel kernel, CUfunc_cache preference, CUdevice device) {
+  return driver_call([&](Runtime& runtime) {
+    const ContextVisit visit(runtime.primary_context(device));
+    return cudaFuncSetCacheConfig(kernel, static_cast<cudaFuncCache>(preference));
+  });
 }
 
 CUresult cuFuncSetSharedMemConfig(CUfunction function, CUsharedconfig banks) {
-  return forward_to(cudaFuncSetSharedMemConfig, function, banks);
+  return forward_on(function, cudaFuncSetSharedMemConfig, function, banks);
 }
 
 CUresult cuFuncGetName(const char** name, CUfunction function) {
@@ -96,7 +103,7 @@ CUresult cuFuncGetName(const char** name, CUfunction function) {
 CUresult cuKernelGetName(const char** name, CUkernel kernel) { return forward_anywhere(cudaFuncGetName, name, kernel); }
 
 CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t* offset, size_t* size) {
-  return forward_anywhere(cudaFuncGetParamInfo, function, index, offset, size);
+  return forward_on(function, cudaFuncGetParamInfo, function, index, offset, size);
 }
 
 CUresult cuKernelGetParamInfo(CUkernel kernel, size_t index, size_t* offset, size_t* size) {
@@ -104,12 +111,12 @@ CUresult cuKernelGetParamInfo(CUkernel kernel, size_t index, size_t* offset, siz
 }
 
 CUresult cuFuncLoad(CUfunction function) {
-  return current_context_call([&](Context& context) { function_in(context, function)->kernel(); });
+  return call_on(function, [&](Context& context) { function_in(context, function)->kernel(); });
 }
 
 // Asking loads it.
 CUresult cuFuncIsLoaded(CUfunctionLoadingState* state, CUfunction function) {
-  return current_context_call([&](Context& context) {
+  return call_on(function, [&](Context& context) {
     function_in(context, function)->kernel();
     dereference(state) = CU_FUNCTION_LOADING_STATE_LOADED;
   });
@@ -117,8 +124,8 @@ CUresult cuFuncIsLoaded(CUfunctionLoadingState* state, CUfunction function) {
 
 CUresult cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, CUfunction function, int threads,
                                                               size_t shared_bytes, unsigned flags) {
-  return forward_to(cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags, blocks, function, threads, shared_bytes,
-                    flags);
+  return forward_on(function, cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags, blocks, function, threads,
+                    shared_bytes, flags);
 }
 
 CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, CUfunction function, int threads,
@@ -127,13 +134,13 @@ CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, CUfunction fun
 }
 
 CUresult cuOccupancyAvailableDynamicSMemPerBlock(size_t* shared_bytes, CUfunction function, int blocks, int threads) {
-  return forward_to(cudaOccupancyAvailableDynamicSMemPerBlock, shared_bytes, function, blocks, threads);
+  return forward_on(function, cudaOccupancyAvailableDynamicSMemPerBlock, shared_bytes, function, blocks, threads);
 }
 
 CUresult cuOccupancyMaxPotentialBlockSizeWithFlags(int* blocks, int* threads, CUfunction handle,
                                                    CUoccupancyB2DSize shared_bytes_for, size_t shared_bytes,
                                                    int thread_limit, unsigned flags) {
-  return current_context_call([&](Context& context) {
+  return call_on(handle, [&](Context& context) {
     require(thread_limit >= 0 && flags <= CU_OCCUPANCY_DISABLE_CACHING_OVERRIDE, "the limit or a flag is invalid");
     const std::shared_ptr<Function> function = function_in(context, handle);
     const int possible = function->attributes().maxThreadsPerBlock;

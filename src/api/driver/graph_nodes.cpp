@@ -15,55 +15,119 @@ static_assert(sizeof(CUDA_MEMSET_NODE_PARAMS) == sizeof(cudaMemsetParams) &&
               sizeof(CUDA_HOST_NODE_PARAMS) == sizeof(cudaHostNodeParams) &&
               sizeof(CUDA_MEM_ALLOC_NODE_PARAMS) == sizeof(cudaMemAllocNodeParams));
 
-// The result points into `arguments`.
-template <class Result, class Given>
-Result converted_kernel(const Given& kernel, std::vector<void*>& arguments) {
-  CUfunction function = kernel.func;
-  if constexpr (requires { kernel.kern; }) {
-    if (function == nullptr) function = reinterpret_cast<CUfunction>(kernel.kern);
+std::shared_ptr<Context> context_if_named(CUcontext handle) { return handle != nullptr ? context_of(handle) : nullptr; }
+
+// A kernel node in the runtime API's terms. The node's context is current for as long as this lasts.
+class KernelNode {
+ public:
+  template <class Given>
+  explicit KernelNode(const Given& given)
+      : function_(function_of(given)),
+        visit_(context_of_node(given)),
+        arguments_(function_, given.kernelParams, given.extra),
+        grid_(given.gridDimX, given.gridDimY, given.gridDimZ),
+        block_(given.blockDimX, given.blockDimY, given.blockDimZ),
+        shared_bytes_(given.sharedMemBytes) {}
+
+  template <class Result>
+  Result as() {
+    return {function_, grid_, block_, shared_bytes_, arguments_.pointers()};
   }
-  arguments = kernel_arguments(function, kernel.kernelParams, kernel.extra);
-  return {function,
-          {kernel.gridDimX, kernel.gridDimY, kernel.gridDimZ},
-          {kernel.blockDimX, kernel.blockDimY, kernel.blockDimZ},
-          kernel.sharedMemBytes,
-          arguments.data()};
-}
+
+ private:
+  // The later descriptions can name a library's kernel and a context in place of a function.
+  template <class Given>
+  static CUfunction function_of(const Given& given) {
+    if constexpr (requires { given.kern; }) {
+      if (given.func == nullptr) return reinterpret_cast<CUfunction>(given.kern);
+    }
+    return given.func;
+  }
+
+  template <class Given>
+  static std::shared_ptr<Context> context_of_node(const Given& given) {
+    if constexpr (requires { given.ctx; }) {
+      if (given.func == nullptr) return context_for(given.ctx);
+    }
+    return context_for(given.func);
+  }
+
+  CUfunction function_;
+  ContextVisit visit_;
+  KernelArguments arguments_;
+  dim3 grid_;
+  dim3 block_;
+  unsigned shared_bytes_;
+};
 
 // These call the twin with the leading arguments, and then the description in the runtime API's terms.
 
 template <class Twin, class Given, class... Leading>
 CUresult with_kernel(Twin twin, const Given* given, Leading... leading) {
-  return current_context_call([&](Context&) {
-    std::vector<void*> arguments;
-    const auto parameters = converted_kernel<cudaKernelNodeParams>(dereference(given), arguments);
+  return driver_call([&](Runtime&) {
+    KernelNode kernel(dereference(given));
+    const auto parameters = kernel.as<cudaKernelNodeParams>();
     return twin(leading..., &parameters);
   });
 }
 
 template <class Twin, class... Leading>
-CUresult with_copy(Twin twin, const CUDA_MEMCPY3D* given, Leading... leading) {
-  return current_context_call([&](Context&) {
+CUresult with_copy(Twin twin, const CUDA_MEMCPY3D* given, CUcontext context, Leading... leading) {
+  return driver_call([&](Runtime&) {
+    const ContextVisit visit(context_if_named(context));
     const cudaMemcpy3DParms parameters = converted(dereference(given));
     return twin(leading..., &parameters);
   });
 }
 
-// The two APIs lay out all but kernels and copies alike.
+template <class Twin, class... Leading>
+CUresult with_fill(Twin twin, const CUDA_MEMSET_NODE_PARAMS* given, CUcontext context, Leading... leading) {
+  return driver_call([&](Runtime&) {
+    const ContextVisit visit(context_if_named(context));
+    return twin(leading..., reinterpret_cast<const cudaMemsetParams*>(given));
+  });
+}
+
+// Takes the context out of a description, since the runtime API has no field for it.
+CUcontext take_context(CUgraphNodeParams& node) {
+  if (node.type == CU_GRAPH_NODE_TYPE_MEMCPY) return std::exchange(node.memcpy.copyCtx, nullptr);
+  if (node.type == CU_GRAPH_NODE_TYPE_MEMSET) return std::exchange(node.memset.ctx, nullptr);
+  return node.type == CU_GRAPH_NODE_TYPE_CONDITIONAL ? std::exchange(node.conditional.ctx, nullptr) : nullptr;
+}
+
 template <class Twin, class... Leading>
 CUresult with_node(Twin twin, CUgraphNodeParams* given, Leading... leading) {
-  return current_context_call([&](Context&) {
-    auto node = std::bit_cast<cudaGraphNodeParams>(dereference(given));
-    std::vector<void*> arguments;
-    if (given->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP)
+  return driver_call([&](Runtime&) {
+    CUgraphNodeParams asked = dereference(given);
+    const ContextVisit visit(context_if_named(take_context(asked)));
+    cudaGraphNodeParams node{static_cast<cudaGraphNodeType>(asked.type)};
+    std::optional<KernelNode> kernel;
+    if (asked.type == CU_GRAPH_NODE_TYPE_KERNEL) {
+      node.kernel = kernel.emplace(asked.kernel).as<cudaKernelNodeParamsV2>();
+    } else if (asked.type == CU_GRAPH_NODE_TYPE_MEMCPY) {
+      node.memcpy = {.copyParams = converted(asked.memcpy.copyParams)};
+    } else if (asked.type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP) {
       stop_for_lack_of("nodes of memory operations; capture them instead");
-    if (given->type == CU_GRAPH_NODE_TYPE_KERNEL)
-      node.kernel = converted_kernel<cudaKernelNodeParamsV2>(given->kernel, arguments);
-    if (given->type == CU_GRAPH_NODE_TYPE_MEMCPY) node.memcpy = {.copyParams = converted(given->memcpy.copyParams)};
+    } else {  // The two APIs lay out the others alike.
+      node = std::bit_cast<cudaGraphNodeParams>(asked);
+    }
     const cudaError_t error = twin(leading..., &node);
     if (given->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC) given->alloc.dptr = address_of(node.alloc.dptr);
     if (given->type == CU_GRAPH_NODE_TYPE_CONDITIONAL) given->conditional.phGraph_out = node.conditional.phGraph_out;
     return error;
+  });
+}
+
+template <class Description>
+CUresult describe_kernel(CUgraphNode node, Description* kernel) {
+  return driver_call([&](Runtime&) {
+    cudaKernelNodeParams found;
+    if (const cudaError_t error = cudaGraphKernelNodeGetParams(node, &found); error != cudaSuccess) return error;
+    const auto& [key, grid, block, shared_bytes, arguments, extra] = found;
+    auto* function = static_cast<CUfunction>(pointer_to(address_of(Registry::get().kernel(key).get())));
+    dereference(kernel) = {function, grid.x, grid.y, grid.z, block.x, block.y, block.z, shared_bytes, arguments};
+    if constexpr (requires { kernel->kern; }) kernel->kern = reinterpret_cast<CUkernel>(function);
+    return cudaSuccess;
   });
 }
 
@@ -91,32 +155,32 @@ CUresult cuGraphExecNodeSetParams(CUgraphExec executable, CUgraphNode node, CUgr
 }
 
 CUresult cuGraphAddEmptyNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* dependencies, size_t count) {
-  return forward_to(cudaGraphAddEmptyNode, node, graph, dependencies, count);
+  return forward_anywhere(cudaGraphAddEmptyNode, node, graph, dependencies, count);
 }
 
 CUresult cuGraphAddChildGraphNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* dependencies, size_t count,
                                   CUgraph child) {
-  return forward_to(cudaGraphAddChildGraphNode, node, graph, dependencies, count, child);
+  return forward_anywhere(cudaGraphAddChildGraphNode, node, graph, dependencies, count, child);
 }
 
 CUresult cuGraphAddHostNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* dependencies, size_t count,
                             const CUDA_HOST_NODE_PARAMS* host) {
-  return forward_to(cudaGraphAddHostNode, node, graph, dependencies, count, host);
+  return forward_anywhere(cudaGraphAddHostNode, node, graph, dependencies, count, host);
 }
 
 CUresult cuGraphAddMemsetNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* dependencies, size_t count,
-                              const CUDA_MEMSET_NODE_PARAMS* fill, CUcontext /*context*/) {
-  return forward_to(cudaGraphAddMemsetNode, node, graph, dependencies, count, fill);
+                              const CUDA_MEMSET_NODE_PARAMS* fill, CUcontext context) {
+  return with_fill(cudaGraphAddMemsetNode, fill, context, node, graph, dependencies, count);
 }
 
 CUresult cuGraphAddMemcpyNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* dependencies, size_t count,
-                              const CUDA_MEMCPY3D* copy, CUcontext /*context*/) {
-  return with_copy(cudaGraphAddMemcpyNode, copy, node, graph, dependencies, count);
+                              const CUDA_MEMCPY3D* copy, CUcontext context) {
+  return with_copy(cudaGraphAddMemcpyNode, copy, context, node, graph, dependencies, count);
 }
 
 CUresult cuGraphExecMemcpyNodeSetParams(CUgraphExec executable, CUgraphNode node, const CUDA_MEMCPY3D* copy,
-                                        CUcontext /*context*/) {
-  return with_copy(cudaGraphExecMemcpyNodeSetParams, copy, executable, node);
+                                        CUcontext context) {
+  return with_copy(cudaGraphExecMemcpyNodeSetParams, copy, context, executable, node);
 }
 
 CUresult cuGraphAddKernelNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* dependencies, size_t count,
@@ -143,15 +207,16 @@ CUresult cuGraphKernelNodeSetParams_v2(CUgraphNode node, const CUDA_KERNEL_NODE_
   return with_kernel(cudaGraphKernelNodeSetParams, kernel, node);
 }
 
+CUresult cuGraphKernelNodeSetParams(CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS_v1* kernel) {
+  return with_kernel(cudaGraphKernelNodeSetParams, kernel, node);
+}
+
 CUresult cuGraphKernelNodeGetParams_v2(CUgraphNode node, CUDA_KERNEL_NODE_PARAMS_v2* kernel) {
-  return driver_call([&](Runtime&) {
-    cudaKernelNodeParams found;
-    if (const cudaError_t error = cudaGraphKernelNodeGetParams(node, &found); error != cudaSuccess) return error;
-    const auto& [key, grid, block, shared_bytes, arguments, extra] = found;
-    auto* function = static_cast<CUfunction>(pointer_to(address_of(Registry::get().kernel(key).get())));
-    dereference(kernel) = {function, grid.x, grid.y, grid.z, block.x, block.y, block.z, shared_bytes, arguments};
-    return cudaSuccess;
-  });
+  return describe_kernel(node, kernel);
+}
+
+CUresult cuGraphKernelNodeGetParams(CUgraphNode node, CUDA_KERNEL_NODE_PARAMS_v1* kernel) {
+  return describe_kernel(node, kernel);
 }
 
 CUresult cuGraphKernelNodeGetAttribute(CUgraphNode node, CUkernelNodeAttrID attribute, CUkernelNodeAttrValue* value) {
@@ -172,7 +237,7 @@ CUresult cuGraphMemcpyNodeGetParams(CUgraphNode node, CUDA_MEMCPY3D* copy) {
 }
 
 CUresult cuGraphMemcpyNodeSetParams(CUgraphNode node, const CUDA_MEMCPY3D* copy) {
-  return with_copy(cudaGraphMemcpyNodeSetParams, copy, node);
+  return with_copy(cudaGraphMemcpyNodeSetParams, copy, nullptr, node);
 }
 
 CUresult cuGraphMemsetNodeGetParams(CUgraphNode node, CUDA_MEMSET_NODE_PARAMS* fill) {
@@ -184,8 +249,8 @@ CUresult cuGraphMemsetNodeSetParams(CUgraphNode node, const CUDA_MEMSET_NODE_PAR
 }
 
 CUresult cuGraphExecMemsetNodeSetParams(CUgraphExec executable, CUgraphNode node, const CUDA_MEMSET_NODE_PARAMS* fill,
-                                        CUcontext /*context*/) {
-  return forward_anywhere(cudaGraphExecMemsetNodeSetParams, executable, node, fill);
+                                        CUcontext context) {
+  return with_fill(cudaGraphExecMemsetNodeSetParams, fill, context, executable, node);
 }
 
 CUresult cuGraphHostNodeGetParams(CUgraphNode node, CUDA_HOST_NODE_PARAMS* host) {
@@ -210,7 +275,7 @@ CUresult cuGraphExecChildGraphNodeSetParams(CUgraphExec executable, CUgraphNode 
 
 CUresult cuGraphAddEventRecordNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* dependencies, size_t count,
                                    CUevent event) {
-  return forward_to(cudaGraphAddEventRecordNode, node, graph, dependencies, count, event);
+  return forward_anywhere(cudaGraphAddEventRecordNode, node, graph, dependencies, count, event);
 }
 
 CUresult cuGraphEventRecordNodeGetEvent(CUgraphNode node, CUevent* event) {
@@ -227,7 +292,7 @@ CUresult cuGraphExecEventRecordNodeSetEvent(CUgraphExec executable, CUgraphNode 
 
 CUresult cuGraphAddEventWaitNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* dependencies, size_t count,
                                  CUevent event) {
-  return forward_to(cudaGraphAddEventWaitNode, node, graph, dependencies, count, event);
+  return forward_anywhere(cudaGraphAddEventWaitNode, node, graph, dependencies, count, event);
 }
 
 CUresult cuGraphEventWaitNodeGetEvent(CUgraphNode node, CUevent* event) {
@@ -244,7 +309,7 @@ CUresult cuGraphExecEventWaitNodeSetEvent(CUgraphExec executable, CUgraphNode no
 
 CUresult cuGraphAddMemAllocNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* dependencies, size_t count,
                                 CUDA_MEM_ALLOC_NODE_PARAMS* allocation) {
-  return forward_to(cudaGraphAddMemAllocNode, node, graph, dependencies, count, allocation);
+  return forward_anywhere(cudaGraphAddMemAllocNode, node, graph, dependencies, count, allocation);
 }
 
 CUresult cuGraphMemAllocNodeGetParams(CUgraphNode node, CUDA_MEM_ALLOC_NODE_PARAMS* allocation) {
@@ -253,7 +318,7 @@ CUresult cuGraphMemAllocNodeGetParams(CUgraphNode node, CUDA_MEM_ALLOC_NODE_PARA
 
 CUresult cuGraphAddMemFreeNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* dependencies, size_t count,
                                CUdeviceptr address) {
-  return forward_to(cudaGraphAddMemFreeNode, node, graph, dependencies, count, address);
+  return forward_anywhere(cudaGraphAddMemFreeNode, node, graph, dependencies, count, address);
 }
 
 CUresult cuGraphMemFreeNodeGetParams(CUgraphNode node, CUdeviceptr* address) {

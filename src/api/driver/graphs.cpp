@@ -90,9 +90,9 @@ CUresult cuGraphRemoveDependencies_v2(CUgraph graph, const CUgraphNode* from, co
   return forward_anywhere(cudaGraphRemoveDependencies, graph, from, to, data, count);
 }
 
-CUresult cuGraphConditionalHandleCreate(CUgraphConditionalHandle* handle, CUgraph graph, CUcontext /*context*/,
+CUresult cuGraphConditionalHandleCreate(CUgraphConditionalHandle* handle, CUgraph graph, CUcontext context,
                                         unsigned value, unsigned flags) {
-  return forward_anywhere(cudaGraphConditionalHandleCreate, handle, graph, value, flags);
+  return forward_on(context, cudaGraphConditionalHandleCreate, handle, graph, value, flags);
 }
 
 CUresult cuGraphInstantiateWithParams(CUgraphExec* executable, CUgraph graph,
@@ -104,8 +104,10 @@ CUresult cuGraphInstantiateWithFlags(CUgraphExec* executable, CUgraph graph, uns
   return forward_anywhere(cudaGraphInstantiateWithFlags, executable, graph, flags);
 }
 
-CUresult cuGraphInstantiate_v2(CUgraphExec* executable, CUgraph graph, CUgraphNode* /*culprit*/, char* /*log*/,
-                               size_t /*log_size*/) {
+CUresult cuGraphInstantiate_v2(CUgraphExec* executable, CUgraph graph, CUgraphNode* culprit, char* log,
+                               size_t log_size) {
+  store_if_wanted(culprit, nullptr);
+  if (log_size != 0) store_if_wanted(log, '\0');
   return forward_anywhere(cudaGraphInstantiateWithFlags, executable, graph, 0ULL);
 }
 
@@ -114,11 +116,11 @@ CUresult cuGraphExecUpdate_v2(CUgraphExec executable, CUgraph graph, CUgraphExec
 }
 
 CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream) {
-  return forward_to(cudaGraphLaunch, executable, stream);
+  return forward_on(stream, cudaGraphLaunch, executable, stream);
 }
 
 CUresult cuGraphUpload(CUgraphExec executable, CUstream stream) {
-  return forward_to(cudaGraphUpload, executable, stream);
+  return forward_on(stream, cudaGraphUpload, executable, stream);
 }
 
 CUresult cuGraphExecDestroy(CUgraphExec executable) { return forward_anywhere(cudaGraphExecDestroy, executable); }
@@ -164,6 +166,29 @@ CUresult cuGraphRetainUserObject(CUgraph graph, CUuserObject object, unsigned co
 
 CUresult cuGraphReleaseUserObject(CUgraph graph, CUuserObject object, unsigned count) {
   return forward_anywhere(cudaGraphReleaseUserObject, graph, object, count);
+}
+
+// The versions of CUDA 10 and 11.
+
+CUresult cuStreamBeginCapture(CUstream stream) {
+  return cuStreamBeginCapture_v2(stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
+}
+
+CUresult cuStreamGetCaptureInfo(CUstream stream, CUstreamCaptureStatus* status, cuuint64_t* id) {
+  return cuStreamGetCaptureInfo_v3(stream, status, id, nullptr, nullptr, nullptr, nullptr);
+}
+
+CUresult cuGraphInstantiate(CUgraphExec* executable, CUgraph graph, CUgraphNode* culprit, char* log, size_t log_size) {
+  return cuGraphInstantiate_v2(executable, graph, culprit, log, log_size);
+}
+
+CUresult cuGraphExecUpdate(CUgraphExec executable, CUgraph graph, CUgraphNode* culprit,
+                           CUgraphExecUpdateResult* reason) {
+  CUgraphExecUpdateResultInfo outcome{CU_GRAPH_EXEC_UPDATE_ERROR};
+  const CUresult result = cuGraphExecUpdate_v2(executable, graph, &outcome);
+  store_if_wanted(culprit, outcome.errorNode);
+  store_if_wanted(reason, outcome.result);
+  return result;
 }
 
 // The versions of CUDA 12, before edges had data.

@@ -15,6 +15,10 @@ CUresult cuIpcOpenMemHandle_v2(CUdeviceptr* address, CUipcMemHandle handle, unsi
   return forward_to(cudaIpcOpenMemHandle, address, std::bit_cast<cudaIpcMemHandle_t>(handle), flags);
 }
 
+CUresult cuIpcOpenMemHandle(CUdeviceptr* address, CUipcMemHandle handle, unsigned flags) {
+  return cuIpcOpenMemHandle_v2(address, handle, flags);
+}
+
 CUresult cuIpcCloseMemHandle(CUdeviceptr address) { return forward_to(cudaIpcCloseMemHandle, address); }
 
 CUresult cuIpcGetEventHandle(CUipcEventHandle* handle, CUevent event) {

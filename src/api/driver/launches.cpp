@@ -2,6 +2,9 @@
 #include "api/driver/launches.h"
 
 #include <algorithm>
+#include <functional>
+
+#include "runtime/registry.h"
 
 namespace warpwise::api {
 namespace {
@@ -33,29 +36,65 @@ cudaLaunchConfig_t converted(const CUlaunchConfig* given) {
 
 template <class Twin>
 CUresult ask_about_clusters(Twin twin, int* answer, CUfunction function, const CUlaunchConfig* given) {
-  return current_context_call([&](Context&) {
+  return call_on(function, [&](Context&) {
     const cudaLaunchConfig_t config = converted(given);
     return twin(answer, function, &config);
   });
 }
 
+// The oldest way to launch sets each of these by a call of its own. PyCUDA still makes one of them for every launch.
+struct PreparedLaunch {
+  std::weak_ptr<const KernelName> kernel;  // Its handle may come again once this has gone.
+  dim3 block;
+  unsigned shared_bytes = 0;
+  std::vector<std::byte> arguments;
+  size_t argument_bytes = 0;
+
+  void make_room(size_t bytes) {
+    constexpr size_t kMaxArgumentBytes = 32764;
+    require(bytes <= kMaxArgumentBytes, "a kernel cannot have so many bytes of arguments");
+    arguments.resize(std::max(arguments.size(), bytes));
+  }
+};
+
+CUresult with_prepared(CUfunction function, const std::function<void(PreparedLaunch&, const Function&)>& body) {
+  static std::mutex mutex;
+  static auto* const all = new std::map<CUfunction, PreparedLaunch>;  // Never destroyed: destructors make CUDA calls.
+  return current_context_call([&](Context& context) {
+    const std::shared_ptr<Function> loaded = function_in(context, function);
+    const std::lock_guard lock(mutex);
+    PreparedLaunch& launch = (*all)[function];
+    if (launch.kernel.expired()) launch = {Registry::get().kernel(function)};
+    body(launch, *loaded);
+  });
+}
+
+CUresult set_argument(CUfunction function, int offset, const void* value, size_t size) {
+  return with_prepared(function, [&](PreparedLaunch& launch, const Function&) {
+    require(offset >= 0 && value != nullptr, "the offset is negative or the value is null");
+    launch.make_room(offset + size);
+    std::copy_n(static_cast<const std::byte*>(value), size, launch.arguments.begin() + offset);
+  });
+}
+
 }  // namespace
 
-std::vector<void*> kernel_arguments(CUfunction function, void** arguments, void** extra) {
+KernelArguments::KernelArguments(CUfunction function, void** arguments, void** extra) {
   const std::shared_ptr<Function> kernel = function_in(*current_context(), function);
-  if (arguments != nullptr) {
-    require(extra == nullptr || packed_buffer(extra).empty(), "the arguments are given in two ways");
-    std::vector<void*> given(kernel->parameters().size());
-    std::copy_n(arguments, given.size(), given.begin());
-    return given;
-  }
+  const std::vector<engine::Slot>& slots = kernel->parameters();
   const std::span<std::byte> buffer = extra != nullptr ? packed_buffer(extra) : std::span<std::byte>();
-  std::vector<void*> pointers;
-  for (const engine::Slot& slot : kernel->parameters()) {
-    require(slot.offset + slot.size <= buffer.size(), "some of the kernel's arguments are missing");
-    pointers.push_back(&buffer[slot.offset]);
+  if (arguments != nullptr) {
+    require(buffer.empty(), "the arguments are given in two ways");
+    pointers_.assign(arguments, arguments + slots.size());
+    return;
   }
-  return pointers;
+  require(slots.empty() || !buffer.empty(), "the kernel's arguments are missing");
+  // A card refuses a buffer that is too long, but takes one that is too short.
+  packed_.resize(engine::total_size(slots));
+  require(buffer.size() <= packed_.size(), "the buffer of arguments is larger than the kernel's parameters",
+          cudaErrorLaunchOutOfResources);
+  std::ranges::copy(buffer, packed_.begin());
+  for (const engine::Slot& slot : slots) pointers_.push_back(packed_.data() + slot.offset);
 }
 
 }  // namespace warpwise::api
@@ -65,9 +104,9 @@ using namespace warpwise::api;
 extern "C" {
 
 CUresult cuLaunchKernelEx(const CUlaunchConfig* given, CUfunction function, void** arguments, void** extra) {
-  return current_context_call([&](Context&) {
+  return call_on(given != nullptr ? given->hStream : nullptr, [&](Context&) {
     const cudaLaunchConfig_t config = converted(given);
-    return cudaLaunchKernelExC(&config, function, kernel_arguments(function, arguments, extra).data());
+    return cudaLaunchKernelExC(&config, function, KernelArguments(function, arguments, extra).pointers());
   });
 }
 
@@ -81,9 +120,59 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
 CUresult cuLaunchCooperativeKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
                                    unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
                                    CUstream stream, void** arguments) {
-  return forward_to(cudaLaunchCooperativeKernel, function, dim3{grid_x, grid_y, grid_z},
+  return forward_on(stream, cudaLaunchCooperativeKernel, function, dim3{grid_x, grid_y, grid_z},
                     dim3{block_x, block_y, block_z}, arguments, shared_bytes, stream);
 }
+
+CUresult cuFuncSetBlockShape(CUfunction function, int x, int y, int z) {
+  return with_prepared(function, [&](PreparedLaunch& launch, const Function&) {
+    const dim3 block(x, y, z);
+    if (const auto broken = shape_of({.blockDim = block}).broken_limit()) throw Error(cudaErrorInvalidValue, *broken);
+    launch.block = block;
+  });
+}
+
+CUresult cuFuncSetSharedSize(CUfunction function, unsigned bytes) {
+  return with_prepared(function, [&](PreparedLaunch& launch, const Function& loaded) {
+    require(bytes <= loaded.usage().max_dynamic_shared, "the kernel cannot have so much dynamic shared memory");
+    launch.shared_bytes = bytes;
+  });
+}
+
+CUresult cuParamSetSize(CUfunction function, unsigned bytes) {
+  return with_prepared(function, [&](PreparedLaunch& launch, const Function&) {
+    launch.make_room(bytes);
+    launch.argument_bytes = bytes;
+  });
+}
+
+CUresult cuParamSetv(CUfunction function, int offset, void* value, unsigned size) {
+  return set_argument(function, offset, value, size);
+}
+
+CUresult cuParamSeti(CUfunction function, int offset, unsigned value) {
+  return set_argument(function, offset, &value, sizeof value);
+}
+
+CUresult cuParamSetf(CUfunction function, int offset, float value) {
+  return set_argument(function, offset, &value, sizeof value);
+}
+
+CUresult cuLaunchGridAsync(CUfunction function, int width, int height, CUstream stream) {
+  PreparedLaunch launch;
+  const CUresult result = with_prepared(function, [&](const PreparedLaunch& set, const Function&) { launch = set; });
+  if (result != CUDA_SUCCESS) return result;
+  std::array<void*, 5> extra{CU_LAUNCH_PARAM_BUFFER_POINTER, launch.arguments.data(), CU_LAUNCH_PARAM_BUFFER_SIZE,
+                             &launch.argument_bytes, CU_LAUNCH_PARAM_END};
+  return cuLaunchKernel(function, width, height, 1, launch.block.x, launch.block.y, launch.block.z, launch.shared_bytes,
+                        stream, nullptr, extra.data());
+}
+
+CUresult cuLaunchGrid(CUfunction function, int width, int height) {
+  return cuLaunchGridAsync(function, width, height, nullptr);
+}
+
+CUresult cuLaunch(CUfunction function) { return cuLaunchGrid(function, 1, 1); }
 
 CUresult cuOccupancyMaxPotentialClusterSize(int* size, CUfunction function, const CUlaunchConfig* config) {
   return ask_about_clusters(cudaOccupancyMaxPotentialClusterSize, size, function, config);

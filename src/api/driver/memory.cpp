@@ -1,8 +1,8 @@
 // Allocating and describing memory.
-#include <fmt/core.h>
-
 #include "api/driver/entry.h"
 #include "runtime/messages.h"
+#include "runtime/pool.h"
+#include "runtime/virtual_memory.h"
 
 using namespace warpwise::api;
 
@@ -10,7 +10,23 @@ namespace {
 
 using Kind = Allocation::Kind;
 
+// Memory that a pool or a graph lends, or that the program maps, belongs to no context.
+bool has_context(const Allocation& allocation) { return !allocation.is_mapping && allocation.lender.expired(); }
+
+Pool* pool_of(const Allocation& allocation) { return dynamic_cast<Pool*>(allocation.lender.lock().get()); }
+
+unsigned long long handle_types_of(const Allocation& allocation, CUdeviceptr address) {
+  if (const Pool* pool = pool_of(allocation)) return pool->properties().handleTypes;
+  if (!allocation.is_mapping) return CU_MEM_HANDLE_TYPE_NONE;
+  VirtualMemory& memory = VirtualMemory::get();
+  const VirtualMemory::Handle handle = memory.retain_at(address);
+  const bool is_shareable = memory.properties_of(handle).is_shareable;
+  memory.release(handle);
+  return is_shareable ? CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR : CU_MEM_HANDLE_TYPE_NONE;
+}
+
 CUcontext owner_of(const Allocation& allocation) {
+  if (!has_context(allocation)) return nullptr;
   for (const auto& context : Runtime::get().contexts()) {
     if (context->id() == allocation.context) return handle_of(*context);
   }
@@ -54,10 +70,20 @@ void describe(void* result, CUpointer_attribute attribute, CUdeviceptr address,
       return store<unsigned>(result, found.has_value());
     case CU_POINTER_ATTRIBUTE_ACCESS_FLAGS:
       return store<unsigned>(result, found ? CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE : 0);
+    case CU_POINTER_ATTRIBUTE_SYNC_MEMOPS:  // We lack the call that sets it.
+      return store<unsigned>(result, 0);
+    case CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE:
+    case CU_POINTER_ATTRIBUTE_IS_GPU_DIRECT_RDMA_CAPABLE:
+    case CU_POINTER_ATTRIBUTE_IS_HW_DECOMPRESS_CAPABLE:
+      return store<unsigned>(result, on_device && has_context(allocation));
+    case CU_POINTER_ATTRIBUTE_ALLOWED_HANDLE_TYPES:
+      return store(result, handle_types_of(allocation, address));
+    case CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE:
+      return store(result, pool_of(allocation));
+    case CU_POINTER_ATTRIBUTE_P2P_TOKENS:
+      stop_for_lack_of("CU_POINTER_ATTRIBUTE_P2P_TOKENS");
     default:
-      require(attribute != 0 && attribute <= CU_POINTER_ATTRIBUTE_IS_HW_DECOMPRESS_CAPABLE,
-              "there is no such attribute");
-      stop_for_lack_of(fmt::format("pointer attribute {} (CUpointer_attribute)", static_cast<int>(attribute)));
+      throw Error(cudaErrorInvalidValue, "there is no such attribute");
   }
 }
 
@@ -134,7 +160,7 @@ CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute* attributes,
 
 CUresult cuMemPrefetchAsync_v2(CUdeviceptr address, size_t size, CUmemLocation location, unsigned flags,
                                CUstream stream) {
-  return forward_to(cudaMemPrefetchAsync, address, size, converted(location), flags, stream);
+  return forward_on(stream, cudaMemPrefetchAsync, address, size, converted(location), flags, stream);
 }
 
 CUresult cuMemAdvise_v2(CUdeviceptr address, size_t size, CUmem_advise advice, CUmemLocation location) {
@@ -147,20 +173,20 @@ CUresult cuStreamAttachMemAsync(CUstream stream, CUdeviceptr address, size_t siz
 
 CUresult cuMemPrefetchBatchAsync(CUdeviceptr* addresses, size_t* sizes, size_t count, CUmemLocation* locations,
                                  size_t* starts, size_t location_count, unsigned long long flags, CUstream stream) {
-  return forward_to(cudaMemPrefetchBatchAsync, addresses, sizes, count, locations, starts, location_count, flags,
-                    stream);
+  return forward_on(stream, cudaMemPrefetchBatchAsync, addresses, sizes, count, locations, starts, location_count,
+                    flags, stream);
 }
 
 CUresult cuMemDiscardAndPrefetchBatchAsync(CUdeviceptr* addresses, size_t* sizes, size_t count,
                                            CUmemLocation* locations, size_t* starts, size_t location_count,
                                            unsigned long long flags, CUstream stream) {
-  return forward_to(cudaMemDiscardAndPrefetchBatchAsync, addresses, sizes, count, locations, starts, location_count,
-                    flags, stream);
+  return forward_on(stream, cudaMemDiscardAndPrefetchBatchAsync, addresses, sizes, count, locations, starts,
+                    location_count, flags, stream);
 }
 
 CUresult cuMemDiscardBatchAsync(CUdeviceptr* addresses, size_t* sizes, size_t count, unsigned long long flags,
                                 CUstream stream) {
-  return forward_to(cudaMemDiscardBatchAsync, addresses, sizes, count, flags, stream);
+  return forward_on(stream, cudaMemDiscardBatchAsync, addresses, sizes, count, flags, stream);
 }
 
 CUresult cuMemRangeGetAttribute(void* result, size_t result_size, CUmem_range_attribute attribute, CUdeviceptr address,
@@ -174,6 +200,10 @@ CUresult cuMemRangeGetAttributes(void** results, size_t* result_sizes, CUmem_ran
 }
 
 // Older versions.
+
+CUresult cuMemHostRegister(void* pointer, size_t size, unsigned flags) {
+  return cuMemHostRegister_v2(pointer, size, flags);
+}
 
 CUresult cuMemPrefetchAsync(CUdeviceptr address, size_t size, CUdevice device, CUstream stream) {
   return cuMemPrefetchAsync_v2(address, size, location_of(device), 0, stream);

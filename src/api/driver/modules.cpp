@@ -1,27 +1,48 @@
-// Loading and linking device code. A module and a library are the same thing here, as are a function and a kernel.
+// Loading and linking device code. A module is a library that is confined to one context, and a function is a kernel.
 #include <algorithm>
 #include <cstdio>
 #include <cstring>
 
 #include "api/driver/entry.h"
 #include "runtime/linker.h"
+#include "runtime/messages.h"
 #include "runtime/registry.h"
 
 using namespace warpwise::api;
 
 namespace {
 
-// Only the logs matter: the other options steer a compiler to machine code, which has no part here.
-struct JitOptions {
-  unsigned count;
-  CUjit_option* keys;
-  void** values;
+// Those that are never looked up tune machine code, which has no part here.
+class JitOptions {
+ public:
+  JitOptions() = default;
+  JitOptions(unsigned count, CUjit_option* keys, void** values)
+      : keys_(array_at(keys, count)), values_(array_at(values, count)) {
+    require(std::ranges::all_of(keys_, [](CUjit_option key) { return key < CU_JIT_NUM_OPTIONS; }),
+            "an option is unknown");
+    if (number(CU_JIT_GLOBAL_SYMBOL_COUNT).value_or(0) != 0) stop_for_lack_of("CU_JIT_GLOBAL_SYMBOL_NAMES");
+  }
 
   void** find(CUjit_option key) const {
-    require(count == 0 || (keys != nullptr && values != nullptr), "the options are missing");
-    const CUjit_option* found = std::find(keys, keys + count, key);
-    return found != keys + count ? values + (found - keys) : nullptr;
+    const auto found = std::ranges::find(keys_, key);
+    return found != keys_.end() ? &values_[found - keys_.begin()] : nullptr;
   }
+
+  std::optional<unsigned> number(CUjit_option key) const {
+    void** value = find(key);
+    return value != nullptr ? std::optional<unsigned>(address_of(*value)) : std::nullopt;
+  }
+
+  AssemblerOptions applied_to(AssemblerOptions options) const {
+    if (const auto level = number(CU_JIT_OPTIMIZATION_LEVEL)) options.optimises = *level != 0;
+    if (number(CU_JIT_GENERATE_DEBUG_INFO).value_or(0) != 0) options.optimises = false;
+    options.max_registers = number(CU_JIT_MAX_REGISTERS).value_or(options.max_registers);
+    return options;
+  }
+
+ private:
+  std::span<CUjit_option> keys_;
+  std::span<void*> values_;
 };
 
 // The program's buffer. The option that gives its capacity gets the length of the text in return.
@@ -56,9 +77,9 @@ class JitLogs {
   }
 
   template <class Step>
-  auto run(Step step) const {
+  void run(Step step) const {
     try {
-      return step();
+      step();
     } catch (const std::exception& error) {
       errors_.write(error.what());
       throw;
@@ -71,6 +92,7 @@ class JitLogs {
 
 struct Link {
   JitLogs logs;
+  AssemblerOptions options;
   Linker linker;
 };
 
@@ -79,35 +101,41 @@ Handles<Link>& links() {
   return *all;
 }
 
-std::shared_ptr<Library> library_at(const void* image) {
-  return std::make_shared<Library>(image, Library::Lifetime::Borrowed);
+// `source` is an image, or else the path of one.
+template <class Source>
+std::shared_ptr<Library> read_library(const Source* source, const JitOptions& options) {
+  if constexpr (std::is_void_v<Source>) {
+    return std::make_shared<Library>(source, Library::Lifetime::Borrowed, options.applied_to({}));
+  } else {
+    return Library::from_file(source, options.applied_to({}));
+  }
 }
 
-template <class Read>
-CUresult load_module(CUmodule* handle, const JitOptions& options, Read read) {
-  return current_context_call([&](Context& context) {
-    CUmodule& loaded = dereference(handle);
+template <class Source>
+void load_module(CUmodule& handle, const Source* source, const JitOptions& options) {
+  const std::shared_ptr<Context> context = current_context();
+  JitLogs(options).run([&] {
+    const std::shared_ptr<Library> library = read_library(source, options);
+    library->confine_to(context);
+    context->module(library);
+    handle = Registry::get().libraries().add<CUmodule>(library);
+  });
+}
+
+template <class Source>
+void load_library(CUlibrary& handle, const Source* source, const JitOptions& options) {
+  JitLogs(options).run([&] { handle = Registry::get().libraries().add<CUlibrary>(read_library(source, options)); });
+}
+
+// The input itself says what kind it is. An error goes to the logs of both the link and the input.
+void add_input(CUlinkState handle, CUjitInputType kind, std::string_view input, const JitOptions& options) {
+  const std::shared_ptr<Link> link = links().get(handle);
+  link->logs.run([&] {
     JitLogs(options).run([&] {
-      const std::shared_ptr<Library> library = read();
-      context.module(library);
-      loaded = Registry::get().libraries().add<CUmodule>(library);
+      require(kind < CU_JIT_NUM_INPUT_TYPES, "the kind of input is unknown");
+      require(kind != CU_JIT_INPUT_NVVM, "the driver no longer links LTO-IR", cudaErrorJitCompilerNotFound);
+      link->linker.add(input, options.applied_to(link->options));
     });
-  });
-}
-
-template <class Read>
-CUresult load_library(CUlibrary* handle, const JitOptions& options, Read read) {
-  return driver_call([&](Runtime&) {
-    CUlibrary& loaded = dereference(handle);
-    loaded = Registry::get().libraries().add<CUlibrary>(JitLogs(options).run(read));
-  });
-}
-
-template <class Body>
-CUresult link_call(CUlinkState handle, Body body) {
-  return driver_call([&](Runtime&) {
-    const std::shared_ptr<Link> link = links().get(handle);
-    link->logs.run([&] { body(link->linker); });
   });
 }
 
@@ -122,7 +150,7 @@ CUresult get_owner(Handle* owner, const void* kernel) {
 extern "C" {
 
 CUresult cuModuleLoadDataEx(CUmodule* handle, const void* image, unsigned count, CUjit_option* keys, void** values) {
-  return load_module(handle, {count, keys, values}, [&] { return library_at(image); });
+  return current_context_call([&](Context&) { load_module(dereference(handle), image, {count, keys, values}); });
 }
 
 CUresult cuModuleLoadData(CUmodule* handle, const void* image) {
@@ -132,25 +160,32 @@ CUresult cuModuleLoadData(CUmodule* handle, const void* image) {
 CUresult cuModuleLoadFatBinary(CUmodule* handle, const void* image) { return cuModuleLoadData(handle, image); }
 
 CUresult cuModuleLoad(CUmodule* handle, const char* path) {
-  return load_module(handle, {}, [&] { return Library::from_file(path); });
+  return current_context_call([&](Context&) { load_module(dereference(handle), path, {}); });
 }
 
-CUresult cuModuleUnload(CUmodule handle) { return forward_anywhere(cudaLibraryUnload, handle); }
+CUresult cuModuleUnload(CUmodule handle) {
+  return driver_call([&](Runtime&) {
+    require(Registry::get().libraries().get(handle)->home() != nullptr, "the module is part of a library",
+            cudaErrorNotPermitted);
+    Registry::get().remove_library(handle);
+  });
+}
 
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule handle, const char* name) {
-  return forward_anywhere(cudaLibraryGetKernel, function, handle, name);
+  return forward_on(handle, cudaLibraryGetKernel, function, handle, name);
 }
 
 CUresult cuModuleGetGlobal_v2(CUdeviceptr* address, size_t* size, CUmodule handle, const char* name) {
-  return forward_to(cudaLibraryGetGlobal, address, size, handle, name);
+  if (address == nullptr && size == nullptr) return CUDA_ERROR_INVALID_VALUE;
+  return forward_on(handle, cudaLibraryGetGlobal, address, size, handle, name);
 }
 
 CUresult cuModuleGetFunctionCount(unsigned* count, CUmodule handle) {
-  return forward_anywhere(cudaLibraryGetKernelCount, count, handle);
+  return forward_on(handle, cudaLibraryGetKernelCount, count, handle);
 }
 
 CUresult cuModuleEnumerateFunctions(CUfunction* functions, unsigned most, CUmodule handle) {
-  return forward_anywhere(cudaLibraryEnumerateKernels, functions, most, handle);
+  return forward_on(handle, cudaLibraryEnumerateKernels, functions, most, handle);
 }
 
 CUresult cuModuleGetLoadingMode(CUmoduleLoadingMode* mode) {
@@ -159,12 +194,12 @@ CUresult cuModuleGetLoadingMode(CUmoduleLoadingMode* mode) {
 
 CUresult cuLibraryLoadData(CUlibrary* handle, const void* image, CUjit_option* keys, void** values, unsigned count,
                            CUlibraryOption* /*hints*/, void** /*hint_values*/, unsigned /*hint_count*/) {
-  return load_library(handle, {count, keys, values}, [&] { return library_at(image); });
+  return driver_call([&](Runtime&) { load_library(dereference(handle), image, {count, keys, values}); });
 }
 
 CUresult cuLibraryLoadFromFile(CUlibrary* handle, const char* path, CUjit_option* keys, void** values, unsigned count,
                                CUlibraryOption* /*hints*/, void** /*hint_values*/, unsigned /*hint_count*/) {
-  return load_library(handle, {count, keys, values}, [&] { return Library::from_file(path); });
+  return driver_call([&](Runtime&) { load_library(dereference(handle), path, {count, keys, values}); });
 }
 
 CUresult cuLibraryUnload(CUlibrary handle) { return forward_anywhere(cudaLibraryUnload, handle); }
@@ -206,24 +241,26 @@ CUresult cuFuncGetModule(CUmodule* module, CUfunction function) { return get_own
 CUresult cuLinkCreate_v2(unsigned count, CUjit_option* keys, void** values, CUlinkState* handle) {
   return current_context_call([&](Context&) {
     CUlinkState& created = dereference(handle);
-    created = links().add<CUlinkState>(std::make_shared<Link>(Link{JitLogs({count, keys, values})}));
+    const JitOptions options(count, keys, values);
+    created = links().add<CUlinkState>(std::make_shared<Link>(Link{JitLogs(options), options.applied_to({})}));
   });
 }
 
-// The input itself says what kind it is.
-CUresult cuLinkAddData_v2(CUlinkState handle, CUjitInputType /*kind*/, void* data, size_t size, const char* /*name*/,
-                          unsigned /*count*/, CUjit_option* /*keys*/, void** /*values*/) {
-  return link_call(handle, [&](Linker& linker) { linker.add({&dereference(static_cast<const char*>(data)), size}); });
+CUresult cuLinkAddData_v2(CUlinkState handle, CUjitInputType kind, void* data, size_t size, const char* /*name*/,
+                          unsigned count, CUjit_option* keys, void** values) {
+  return driver_call([&](Runtime&) {
+    add_input(handle, kind, {&dereference(static_cast<const char*>(data)), size}, {count, keys, values});
+  });
 }
 
-CUresult cuLinkAddFile_v2(CUlinkState handle, CUjitInputType /*kind*/, const char* path, unsigned /*count*/,
-                          CUjit_option* /*keys*/, void** /*values*/) {
-  return link_call(handle, [&](Linker& linker) { linker.add_file(path); });
+CUresult cuLinkAddFile_v2(CUlinkState handle, CUjitInputType kind, const char* path, unsigned count, CUjit_option* keys,
+                          void** values) {
+  return driver_call([&](Runtime&) { add_input(handle, kind, read_image(path), {count, keys, values}); });
 }
 
 CUresult cuLinkComplete(CUlinkState handle, void** image, size_t* size) {
-  return link_call(handle, [&](Linker& linker) {
-    const std::string& linked = linker.image();
+  return driver_call([&](Runtime&) {
+    const std::string& linked = links().get(handle)->linker.image();
     dereference(image) = const_cast<char*>(linked.c_str());
     store_if_wanted(size, linked.size() + 1);
   });
@@ -231,5 +268,21 @@ CUresult cuLinkComplete(CUlinkState handle, void** image, size_t* size) {
 
 CUresult cuLinkDestroy(CUlinkState handle) {
   return driver_call([&](Runtime&) { links().remove(handle); });
+}
+
+// Older versions.
+
+CUresult cuLinkCreate(unsigned count, CUjit_option* keys, void** values, CUlinkState* handle) {
+  return cuLinkCreate_v2(count, keys, values, handle);
+}
+
+CUresult cuLinkAddData(CUlinkState handle, CUjitInputType kind, void* data, size_t size, const char* name,
+                       unsigned count, CUjit_option* keys, void** values) {
+  return cuLinkAddData_v2(handle, kind, data, size, name, count, keys, values);
+}
+
+CUresult cuLinkAddFile(CUlinkState handle, CUjitInputType kind, const char* path, unsigned count, CUjit_option* keys,
+                       void** values) {
+  return cuLinkAddFile_v2(handle, kind, path, count, keys, values);
 }
 }

@@ -9,14 +9,16 @@ static_assert(sizeof(CUmemPoolProps) == sizeof(cudaMemPoolProps) &&
 extern "C" {
 
 CUresult cuMemAllocAsync(CUdeviceptr* pointer, size_t size, CUstream stream) {
-  return forward_to(cudaMallocAsync, pointer, size, stream);
+  return forward_on(stream, cudaMallocAsync, pointer, size, stream);
 }
 
 CUresult cuMemAllocFromPoolAsync(CUdeviceptr* pointer, size_t size, CUmemoryPool pool, CUstream stream) {
-  return forward_to(cudaMallocFromPoolAsync, pointer, size, pool, stream);
+  return forward_on(stream, cudaMallocFromPoolAsync, pointer, size, pool, stream);
 }
 
-CUresult cuMemFreeAsync(CUdeviceptr pointer, CUstream stream) { return forward_to(cudaFreeAsync, pointer, stream); }
+CUresult cuMemFreeAsync(CUdeviceptr pointer, CUstream stream) {
+  return forward_on(stream, cudaFreeAsync, pointer, stream);
+}
 
 CUresult cuMemPoolCreate(CUmemoryPool* pool, const CUmemPoolProps* properties) {
   return forward_anywhere(cudaMemPoolCreate, pool, properties);

@@ -69,7 +69,7 @@ Work memory_operation(const CUstreamBatchMemOpParams& item) {
 template <class Word>
 CUresult submit_on_word(HostWork (*make)(CUdeviceptr, Word, unsigned), CUstream handle, CUdeviceptr address, Word value,
                         unsigned flags) {
-  return current_context_call([&](Context&) {
+  return call_on(handle, [&](Context&) {
     return stream_call(handle, [&](Stream& stream) { stream.submit(make(address, value, flags)); });
   });
 }
@@ -96,7 +96,7 @@ CUresult cuStreamWriteValue64_v2(CUstream stream, CUdeviceptr address, cuuint64_
 
 CUresult cuStreamBatchMemOp_v2(CUstream handle, unsigned count, CUstreamBatchMemOpParams* items, unsigned flags) {
   constexpr unsigned kMostItems = 256;
-  return current_context_call([&](Context&) {
+  return call_on(handle, [&](Context&) {
     require(items != nullptr && count <= kMostItems && flags == 0, "the batch is null or too long, or has flags");
     std::vector<Work> batch(count);
     std::ranges::transform(std::span(items, count), batch.begin(), memory_operation);

@@ -14,6 +14,7 @@ CUresult cuStreamCreate(CUstream* stream, unsigned flags) { return cuStreamCreat
 CUresult cuStreamDestroy_v2(CUstream stream) { return forward_on_stream(cudaStreamDestroy, stream); }
 CUresult cuStreamSynchronize(CUstream stream) { return forward_on_stream(cudaStreamSynchronize, stream); }
 CUresult cuStreamQuery(CUstream stream) { return forward_on_stream(cudaStreamQuery, stream); }
+
 CUresult cuStreamGetId(CUstream stream, unsigned long long* id) {
   return forward_on_stream(cudaStreamGetId, stream, id);
 }
@@ -31,11 +32,14 @@ CUresult cuStreamGetDevice(CUstream stream, CUdevice* device) {
 }
 
 CUresult cuStreamGetCtx_v2(CUstream stream, CUcontext* context, CUgreenCtx* green_context) {
-  return driver_call([&](Runtime& runtime) {
-    store_if_wanted(context,
-                    handle_of(*(is_default_stream(stream) ? current_context() : runtime.stream(stream)->context())));
+  return call_on(stream, [&](const Context& owner) {
+    store_if_wanted(context, handle_of(owner));
     store_if_wanted(green_context, nullptr);
   });
+}
+
+CUresult cuStreamGetGreenCtx(CUstream stream, CUgreenCtx* green_context) {
+  return call_on(stream, [&](Context&) { dereference(green_context) = nullptr; });
 }
 
 CUresult cuStreamGetAttribute(CUstream stream, CUstreamAttrID attribute, CUstreamAttrValue* value) {
@@ -59,7 +63,7 @@ CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void* argument) {
 }
 
 CUresult cuStreamAddCallback(CUstream handle, CUstreamCallback callback, void* argument, unsigned flags) {
-  return current_context_call([&](Context&) {
+  return call_on(handle, [&](Context&) {
     require(callback != nullptr && flags == 0, "the callback is null or the flags are not zero");
     const std::shared_ptr<Stream> stream = Runtime::get().stream(handle);
     forbid_capture(*stream);
@@ -74,8 +78,7 @@ CUresult cuEventQuery(CUevent event) { return forward_anywhere(cudaEventQuery, e
 CUresult cuEventRecord(CUevent event, CUstream stream) { return cuEventRecordWithFlags(event, stream, 0); }
 
 CUresult cuEventRecordWithFlags(CUevent event, CUstream stream, unsigned flags) {
-  return is_default_stream(stream) ? forward_to(cudaEventRecordWithFlags, event, stream, flags)
-                                   : forward_anywhere(cudaEventRecordWithFlags, event, stream, flags);
+  return forward_on(stream, cudaEventRecordWithFlags, event, stream, flags);
 }
 
 CUresult cuEventElapsedTime_v2(float* milliseconds, CUevent start, CUevent end) {

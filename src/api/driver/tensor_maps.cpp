@@ -39,6 +39,14 @@ void set_address(TensorMap& map, const void* address) {
   require(map.address % kAlignment == 0, "a tensor must be aligned to 16 bytes");
 }
 
+// Interleaving by 32 bytes doubles the alignment.
+void check_interleaving(const TensorMap& map, CUtensorMapInterleave interleave) {
+  if (interleave != CU_TENSOR_MAP_INTERLEAVE_32B) return;
+  uint64_t bits = map.address;
+  for (unsigned i = 1; i < map.rank; ++i) bits |= map.strides[i - 1];
+  require(bits % 32 == 0, "the address and the strides must be multiples of the interleaving");
+}
+
 void set_dimensions(TensorMap& map, const Layout& layout) {
   require(layout.rank >= (map.interleaved ? 3 : 1) && layout.rank <= TensorMap::kMaxRank, "the rank is out of range");
   require(layout.sizes != nullptr && layout.steps != nullptr && (layout.strides != nullptr || layout.rank == 1),
@@ -73,6 +81,7 @@ TensorMap describe(TensorMap::Mode mode, const Layout& layout) {
   require(!map.fills_with_nan || layout.type >= CU_TENSOR_MAP_DATA_TYPE_FLOAT16, "integers have no NaN");
   set_address(map, layout.address);
   set_dimensions(map, layout);
+  check_interleaving(map, layout.interleave);
   return map;
 }
 

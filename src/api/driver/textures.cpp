@@ -8,6 +8,7 @@ using namespace warpwise::api;
 namespace {
 
 cudaResourceDesc converted(const CUDA_RESOURCE_DESC& from) {
+  require(from.flags == 0, "a resource's flags must be zero");
   cudaResourceDesc to{static_cast<cudaResourceType>(from.resType)};
   if (from.resType == CU_RESOURCE_TYPE_ARRAY) {
     to.res.array = {reinterpret_cast<cudaArray_t>(from.res.array.hArray)};
@@ -66,7 +67,12 @@ constexpr auto kFlags = std::to_array<std::pair<unsigned, int cudaTextureDesc::*
 
 void set_sampling(TextureDescription& description, const CUDA_TEXTURE_DESC& from) {
   cudaTextureDesc& to = description.sampling.emplace(common_sampling<cudaTextureDesc>(from));
-  for (const auto& [flag, field] : kFlags) to.*field = (from.flags & flag) != 0 ? 1 : 0;
+  unsigned known = CU_TRSF_READ_AS_INTEGER;
+  for (const auto& [flag, field] : kFlags) {
+    to.*field = (from.flags & flag) != 0 ? 1 : 0;
+    known |= flag;
+  }
+  require((from.flags & ~known) == 0, "a texture's flag is unknown");
   description.normalises = (from.flags & CU_TRSF_READ_AS_INTEGER) == 0;
   if (description.normalises && texel_format(channels_of(description.resource)).can_be_normalised()) {
     to.readMode = cudaReadModeNormalizedFloat;

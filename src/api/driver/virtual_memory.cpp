@@ -35,9 +35,10 @@ VirtualMemory::Properties granted(const CUmemAllocationProp& wanted) {
 extern "C" {
 
 CUresult cuMemGetAllocationGranularity(size_t* bytes, const CUmemAllocationProp* properties,
-                                       CUmemAllocationGranularity_flags /*minimum_or_recommended*/) {
+                                       CUmemAllocationGranularity_flags which) {
   return driver_call([&](Runtime&) {
-    dereference(properties);
+    require(properties != nullptr && which <= CU_MEM_ALLOC_GRANULARITY_RECOMMENDED,
+            "the properties are null, or the granularity is unknown");
     dereference(bytes) = warpwise::engine::kPageSize;
   });
 }
@@ -116,7 +117,8 @@ CUresult cuMemUnmap(CUdeviceptr address, size_t size) {
 
 CUresult cuMemSetAccess(CUdeviceptr address, size_t size, const CUmemAccessDesc* grants, size_t count) {
   return mapping_call([&](VirtualMemory& memory) {
-    for (const CUmemAccessDesc& grant : std::span(&dereference(grants), count))
+    require(count != 0, "the list of locations is empty");
+    for (const CUmemAccessDesc& grant : array_at(grants, count))
       memory.set_access(address, size, device_at(grant.location), grant.flags);
   });
 }
