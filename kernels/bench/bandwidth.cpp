@@ -25,8 +25,8 @@ Tables bench_transpose(const Machine& machine, const Size& size) {
   const int64_t rows = size[0], columns = size[1];
   const DeviceArray<T> in(rows * columns), out(in.size()), expected(in.size());
   if constexpr (std::is_same_v<T, float>) {
-    fill_floats(in.data(), in.size(), Distribution::Normal,
-                1);  // cuBLAS multiplies by one, which changes a NaN's bits.
+    // Not random bytes: cuBLAS multiplies by one, which changes a NaN's bits.
+    fill_floats(in.data(), in.size(), Distribution::Normal, 1);
   } else {
     fill_bytes(in.data(), in.bytes(), 1);
   }
