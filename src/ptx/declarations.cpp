@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
-#include <span>
 
 #include "ptx/expression.h"
 
@@ -72,50 +71,51 @@ class InitialiserParser {
   InitialiserParser(Lexer& lexer, Variable& variable) : lexer_(lexer), variable_(variable) {}
 
   // value = "{" (value ("," value)*)? "}" | element
-  // `strides` holds the distance in bytes between the values at each level of braces.
-  size_t value(size_t offset, std::span<const size_t> strides) {
-    if (strides.empty() || !lexer_.accept("{")) return element(offset);
-    size_t end = offset;
-    while (!lexer_.accept("}")) {
-      if (end != offset) lexer_.expect(",");
-      const bool nested = lexer_.at("{");
-      const size_t stop = value(end, strides.subspan(1));
-      end = nested ? end + strides.front() : stop;
+  // Gives how many values lie within the braces. Whatever the manual says, the assembler leaves no gap behind a row
+  // that is short.
+  size_t value(size_t dimensions) {
+    if (dimensions == 0 || !lexer_.accept("{")) {
+      element();
+      return 1;
     }
-    return end;
+    size_t count = 0;
+    for (; !lexer_.accept("}"); ++count) {
+      if (count != 0) lexer_.expect(",");
+      value(dimensions - 1);
+    }
+    return count;
   }
 
  private:
   // element = constant | address | mask "(" (constant | address) ")"
-  size_t element(size_t offset) {
+  void element() {
+    const size_t offset = variable_.initial.size();
     const size_t size = bytes_of(variable_.type);
     if (offset + size > kMaxInitialBytes) lexer_.fail("an initial value is larger than 256 MiB");
-    variable_.initial.resize(std::max(variable_.initial.size(), offset + size));
+    variable_.initial.resize(offset + size);
     uint64_t bits = 0;
-    if (lexer_.at(Token::Kind::Word)) {
-      address(offset, 0);
+    if (at_name(lexer_)) {
+      address({.offset = offset, .size = std::min(size, sizeof bits)});
     } else {
       bits = bits_as(parse_constant(lexer_), variable_.type);
-      if (lexer_.accept("(")) bits = masked(offset, std::countr_zero(bits) % 64);
+      if (lexer_.accept("(")) bits = masked_byte(offset, std::countr_zero(bits) % 64);
     }
     std::memcpy(&variable_.initial[offset], &bits, std::min(size, sizeof bits));
-    return offset + size;
   }
 
-  uint64_t masked(size_t offset, unsigned shift) {
-    uint64_t bits = 0;
-    if (lexer_.at(Token::Kind::Word)) {
-      address(offset, shift);
+  uint8_t masked_byte(size_t offset, unsigned shift) {
+    uint8_t byte = 0;
+    if (at_name(lexer_)) {
+      address({.offset = offset, .size = 1, .shift = shift});
     } else {
-      bits = static_cast<uint64_t>(parse_integer(lexer_)) >> shift;
+      byte = static_cast<uint64_t>(parse_integer(lexer_)) >> shift;
     }
     lexer_.expect(")");
-    return bits;
+    return byte;
   }
 
   // address = (name | "generic" "(" name ")") offset?
-  void address(size_t offset, unsigned shift) {
-    Relocation relocation{.offset = offset, .size = std::min(bytes_of(variable_.type), 8U), .shift = shift};
+  void address(Relocation relocation) {
     relocation.symbol = lexer_.next().text;
     if (relocation.symbol == "generic" && lexer_.accept("(")) {
       relocation.generic = true;
@@ -142,16 +142,15 @@ Variable parse_declarator(Lexer& lexer, const Shape& shape) {
   }
   if (shape.vector_length > 1) extents.push_back(shape.vector_length);
 
-  std::vector<size_t> strides(extents.size());
-  variable.size = bytes_of(variable.type);
-  for (size_t i = extents.size(); i-- > 0;) {
-    strides[i] = variable.size;
-    if (variable.size != 0 && extents[i] > kMaxVariableBytes / variable.size) lexer.fail("an array is too large");
-    variable.size *= extents[i];
+  if (lexer.accept("=")) {
+    const size_t rows = InitialiserParser(lexer, variable).value(extents.size());
+    if (!extents.empty() && extents.front() == 0) extents.front() = rows;
   }
-  if (!lexer.accept("=")) return variable;
-  const size_t end = InitialiserParser(lexer, variable).value(0, strides);
-  if (variable.size == 0) variable.size = end;
+  variable.size = bytes_of(variable.type);
+  for (const size_t extent : extents) {
+    if (variable.size != 0 && extent > kMaxVariableBytes / variable.size) lexer.fail("an array is too large");
+    variable.size *= extent;
+  }
   if (variable.initial.size() > variable.size) lexer.fail("there are more initial values than elements");
   return variable;
 }
@@ -182,8 +181,12 @@ void parse_tuning(Lexer& lexer, Function& function) {
     function.required_threads = parse_extent(lexer);
   } else if (word == ".reqnctapercluster") {
     function.required_cluster = parse_extent(lexer);
+  } else if (word == ".maxclusterrank") {
+    function.max_cluster_blocks = parse_count(lexer);
   } else if (word == ".explicitcluster") {
     function.explicit_cluster = true;
+  } else if (word == ".blocksareclusters") {
+    function.blocks_are_clusters = true;
   } else if (word == ".pragma") {
     lexer.skip_statement();
   } else if (lexer.at(Token::Kind::Number)) {
@@ -199,6 +202,7 @@ std::vector<Variable> parse_variables(Lexer& lexer) {
   std::vector<Variable> variables;
   do {
     variables.push_back(parse_declarator(lexer, shape));
+    if (lexer.at("<")) lexer.fail("only registers can be declared as a range here; name each variable");
   } while (lexer.accept(","));
   lexer.expect(";");
   return variables;

@@ -6,6 +6,8 @@
 
 namespace warpwise::ptx {
 
+// Whether the next token is a name, and so does not begin a constant.
+bool at_name(const Lexer& lexer);
 // Gives an operand of kind Integer, Float32 or Float64.
 Operand parse_constant(Lexer& lexer);
 int64_t parse_integer(Lexer& lexer);

@@ -37,7 +37,7 @@ Module::Module(std::string text, std::string_view assembler_options)
     } else if (lexer.accept(".section")) {
       const bool holds_strings = lexer.next().text == ".debug_str";
       const std::string_view contents = lexer.skip_braces();
-      if (holds_strings) debug_strings_ = contents;
+      if (holds_strings) index_debug_strings(contents);
     } else if (lexer.accept(".alias")) {
       const std::string_view alias = lexer.expect(Token::Kind::Word, "a name");
       lexer.expect(",");
@@ -97,10 +97,19 @@ void Module::parse_declaration(Lexer& lexer) {
   }
 }
 
+// The section can be long, so only its labels are looked at.
+void Module::index_debug_strings(std::string_view section) {
+  for (size_t colon = 0; (colon = section.find(':')) != std::string_view::npos;) {
+    const std::string_view before = section.substr(0, colon);
+    section.remove_prefix(colon + 1);
+    debug_strings_.emplace(before.substr(before.find_last_of(" \t\r\n") + 1), section);
+  }
+}
+
 std::string Module::debug_string(std::string_view label) const {
-  const size_t start = label.empty() ? std::string_view::npos : debug_strings_.find(std::string(label) + ':');
-  if (start == std::string_view::npos) return {};
-  Lexer lexer(text_, debug_strings_.substr(start + label.size() + 1));
+  const auto found = debug_strings_.find(label);
+  if (found == debug_strings_.end()) return {};
+  Lexer lexer(text_, found->second);
   std::string text;
   while (lexer.accept(".b8") || lexer.accept(",")) {
     const uint32_t code = parse_count(lexer);

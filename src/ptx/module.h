@@ -44,6 +44,7 @@ class Module {
  private:
   void parse_header(Lexer& lexer);
   void parse_declaration(Lexer& lexer);
+  void index_debug_strings(std::string_view section);
   std::string debug_string(std::string_view label) const;
 
   std::string text_;
@@ -54,7 +55,7 @@ class Module {
   std::vector<Function> functions_;
   std::map<std::string_view, std::string_view> aliases_;
   std::map<uint32_t, std::string> files_;
-  std::string_view debug_strings_;
+  std::map<std::string_view, std::string_view> debug_strings_;  // From a label to all the data that follows it.
 };
 
 }  // namespace warpwise::ptx

@@ -14,7 +14,7 @@ namespace warpwise::ptx {
 
 struct Operand {
   enum class Kind : uint8_t {
-    Register,  // `index` into Body::registers; `selector` is a video instruction's .b0 or .h10.
+    Register,  // Body::registers[index], plus `value`; `selector` is a video instruction's .b0 or .h10.
     Special,   // `name` and `selector`, as in %tid and x.
     Integer,   // `value`.
     Float32,   // `value` holds the bits.
@@ -35,7 +35,7 @@ struct Operand {
   int64_t value = 0;
   std::string_view name;
   std::string_view selector;
-  std::vector<Operand> parts;
+  std::vector<Operand> parts;  // A Variable or Symbol that a register indexes has that, and the size of an element.
 
   bool is(Kind other) const { return kind == other; }
 };
@@ -96,8 +96,10 @@ struct Function {
   std::optional<Extent> max_threads;
   std::optional<Extent> required_threads;
   std::optional<Extent> required_cluster;
+  std::optional<uint32_t> max_cluster_blocks;
   bool explicit_cluster = false;
-  std::string_view body;  // Between the braces, not yet parsed.
+  bool blocks_are_clusters = false;  // A launch's grid counts clusters, and its block may be left as 1.
+  std::string_view body;             // Between the braces, not yet parsed.
 
   bool is_defined() const { return body.data() != nullptr; }
 };
@@ -106,7 +108,7 @@ struct Body {
   std::vector<Type> registers;
   // The function's results, then its parameters, then what the body declares.
   std::vector<Variable> variables;
-  // For each result and parameter that is declared with .reg, the register that stands for it.
+  // For each result and parameter that is declared with .reg, the register that stands for it, or a vector's first.
   std::vector<std::optional<uint32_t>> parameter_registers;
   std::vector<Instruction> instructions;
   std::vector<uint32_t> labels;  // The index of the instruction that each one precedes.

@@ -46,6 +46,15 @@ TEST(Parser, ReadsTargetsAndSignatures) {
   EXPECT_EQ(kernel.parameters[1].size, 24);
 }
 
+TEST(Parser, ReadsWhatAKernelSaysOfClusters) {
+  const Module module(kHeader + R"(.entry whole() .blocksareclusters .reqntid 32 .reqnctapercluster 2, 2 {}
+                                   .entry bounded() .maxclusterrank 4 {})");
+  EXPECT_TRUE(module.functions()[0].blocks_are_clusters);
+  EXPECT_EQ(module.functions()[0].required_cluster, (Extent{2, 2, 1}));
+  EXPECT_FALSE(module.functions()[1].blocks_are_clusters);
+  EXPECT_EQ(module.functions()[1].max_cluster_blocks, 4);
+}
+
 TEST(Parser, ReadsInitialValues) {
   const Module module(kHeader + R"(
     .global .s16 rows[2][3] = {{1, -1}, {(1 << 4) | 3}};
@@ -54,7 +63,7 @@ TEST(Parser, ReadsInitialValues) {
     .global .u8 packed[2] = {0xFF00(generic(rows)), 0xFF00(0x1234)};)");
   const auto& variables = module.variables();
   EXPECT_EQ(variables[0].size, 12);
-  EXPECT_EQ(bytes_in(variables[0]), (std::vector{1, 0, 255, 255, 0, 0, 19, 0}));
+  EXPECT_EQ(bytes_in(variables[0]), (std::vector{1, 0, 255, 255, 19, 0}));  // The assembler leaves no gap.
   EXPECT_EQ(bytes_in(variables[1]), (std::vector{0, 0, 128, 63, 0, 0, 0, 64}));
   EXPECT_EQ(variables[1].size, 8);
   EXPECT_TRUE(variables[2].managed);
@@ -130,9 +139,11 @@ TEST(Parser, LeavesBodiesUntilTheyAreAskedFor) {
 TEST(Parser, SaysWhereTheTextIsWrong) {
   EXPECT_EQ(error_in("hello"), "PTX line 1: expected '.version' near 'hello'");
   EXPECT_EQ(error_in(kHeader + ".entry k() {\nadd.u32 a b; }"), "PTX line 5: expected ',' near 'b'");
-  for (const std::string text : {".entry k() {", ".global .u8 a[2] = {1, 2, 3};", ".global .u8 a[1 << 30][1 << 30];",
-                                 ".global .u32 a = 1 / 0;", ".global .align 3 .u8 a;", ".file 1 \"open",
-                                 ".entry k() { L: L: ret; }", ".entry k() { mov.b32 {{{{{{a}}}}}}, 0; }", ".global"}) {
+  for (const std::string text :
+       {".entry k() {", ".global .u8 a[2] = {1, 2, 3};", ".global .u8 a[1 << 30][1 << 30];", ".global .u32 a = 1 / 0;",
+        ".global .align 3 .u8 a;", ".file 1 \"open", ".entry k() { L: L: ret; }",
+        ".entry k() { T: .branchtargets L<2>; L0: brx.idx 0, T; }", ".global .u8 a<2>;",
+        ".entry k() { mov.b32 {{{{{{a}}}}}}, 0; }", ".global"}) {
     EXPECT_NE(error_in(kHeader + text), "none") << text;
   }
   EXPECT_NE(error_in(kHeader + ".global .u32 a = " + std::string(100'000, '(')).find("too deeply"), std::string::npos);
