@@ -35,9 +35,9 @@ add_library(warpwise_engine STATIC
   isa/opcodes.cpp
   isa/places.cpp
   isa/special_registers.cpp
-  isa/tensor_copy.cpp
   isa/surface.cpp
   isa/synchronise.cpp
+  isa/tensor_copy.cpp
   isa/texture.cpp
   isa/video.cpp
   lower/allocate_registers.cpp

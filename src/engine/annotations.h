@@ -1,4 +1,5 @@
-// What an operation means to a checker, beyond what its handler does. The `bind` functions say so.
+// What an operation means to a checker, beyond what its handler does. The `bind` functions say so for each site, since
+// one handler serves many orderings. isa/meaning.h says instead what a handler computes, and only for the common ones.
 #pragma once
 
 #include <cstdint>

@@ -12,6 +12,8 @@ namespace warpwise::engine {
 class Observer;
 
 constexpr uint32_t kBarrierCount = 16;
+// A GPU hands out shared memory in such units, and only faults beyond them.
+constexpr size_t kSharedGranule = 128;
 
 // A shared address in another block of the cluster has that block's rank, plus one, above these bits.
 constexpr unsigned kRankShift = 24;
@@ -98,7 +100,7 @@ inline void Block::retire(int warp) {
 
 inline void Block::start(const Dim3& at) {
   index = at;
-  live_count = (launch->block.count() + kWarpSize - 1) / kWarpSize;
+  live_count = launch->warps_per_block();
   runnable_warps = live_warps = ~0U >> (kMaxWarps - live_count);
   for (const int number : each_of(busy_barriers)) barriers[number] = {};
   busy_barriers = 0;

@@ -10,8 +10,6 @@
 namespace warpwise::engine {
 namespace {
 
-constexpr uint32_t kFrameAlignment = 64;
-
 void copy_slots(const Warp& warp, LaneMask lanes, std::span<const Slot> to, uint32_t to_base,
                 std::span<const Slot> from, uint32_t from_base) {
   for (size_t i = 0; i < std::min(to.size(), from.size()); ++i) {
@@ -65,7 +63,7 @@ void Interpreter::push_frame(const Op& op, const Routine& routine, LaneMask lane
   Frame& caller = *warp_.frame;
   Frame& frame = *spare_frames_.back();
   spare_frames_.pop_back();
-  const auto base = static_cast<uint32_t>(round_up(caller.local_top, kFrameAlignment));
+  const auto base = static_cast<uint32_t>(round_up(caller.local_top, routine.frame_alignment));
   frame = {.routine = &routine,
            .caller = &caller,
            .call = &op,

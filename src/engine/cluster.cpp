@@ -5,8 +5,6 @@
 namespace warpwise::engine {
 namespace {
 
-// A GPU hands out shared memory in such units, and only faults beyond them.
-constexpr size_t kSharedGranule = 128;
 // One round in which every warp spins can still hide a hand-off between them.
 constexpr int kRoundsToStall = 2;
 
@@ -20,7 +18,7 @@ Cluster::Cluster(const Launch& launch, std::byte* launch_bank)
     : launch_(launch),
       cluster_grid_{launch.grid.x / launch.cluster.x, launch.grid.y / launch.cluster.y,
                     launch.grid.z / launch.cluster.z},
-      warps_per_block_((launch.block.count() + kWarpSize - 1) / kWarpSize),
+      warps_per_block_(launch.warps_per_block()),
       scratch_(launch.kernel->max_register_bytes),
       blocks_(launch.cluster.count()) {
   const Kernel& kernel = *launch.kernel;

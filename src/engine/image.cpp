@@ -29,6 +29,8 @@ bool is_weak(const Image::Symbol& symbol) {
   return symbol.variable != nullptr ? symbol.variable->weak : symbol.function->weak;
 }
 
+size_t size_of(const Image::Symbol& symbol) { return symbol.variable != nullptr ? symbol.variable->size : 0; }
+
 }  // namespace
 
 Image::Image(std::vector<std::shared_ptr<const ptx::Module>> units, Loader& loader, Target target)
@@ -67,6 +69,8 @@ void Image::define(const Symbol& symbol, std::string_view name, bool exported, b
   } else if (!weak) {
     if (!is_weak(*entry)) throw ptx::FormatError(fmt::format("{} is defined twice", name));
     *entry = symbol;
+  } else if (is_weak(*entry) && size_of(symbol) > size_of(*entry)) {
+    *entry = symbol;  // Of .common variables, the largest counts.
   }
 }
 
@@ -119,9 +123,9 @@ const Image::Symbol* Image::find(std::string_view name, const ptx::Module* from)
     const auto found = names.find(name);
     return found != names.end() ? found->second : nullptr;
   };
-  for (const auto& [unit, names] : private_) {
-    const Symbol* symbol = from == nullptr || from == unit ? look_in(names) : nullptr;
-    if (symbol != nullptr) return symbol;
+  auto [unit, end] = from != nullptr ? private_.equal_range(from) : std::pair(private_.begin(), private_.end());
+  for (; unit != end; ++unit) {
+    if (const Symbol* symbol = look_in(unit->second)) return symbol;
   }
   return look_in(exported_);
 }
@@ -132,27 +136,32 @@ const Image::Symbol* Image::function_at(uint64_t address) const {
   return symbols_[index].function != nullptr && symbols_[index].address == address ? &symbols_[index] : nullptr;
 }
 
-const std::vector<const Image::Symbol*>& Image::address_taken_functions() const {
-  std::call_once(scanned_, [this] {
+const Image::Survey& Image::survey() const {
+  std::call_once(surveyed_, [this] {
     std::set<const Symbol*> seen;
     const auto note = [&](std::string_view name, const ptx::Module* from) {
       const Symbol* symbol = find(name, from);
       if (symbol == nullptr || symbol->function == nullptr || symbol->function->is_kernel) return;
-      if (seen.insert(symbol).second) address_taken_.push_back(symbol);
+      if (seen.insert(symbol).second) survey_.address_taken.push_back(symbol);
     };
     for (const Symbol& symbol : symbols_) {
       if (symbol.variable != nullptr) {
         for (const ptx::Relocation& relocation : symbol.variable->relocations) note(relocation.symbol, symbol.module);
         continue;
       }
-      for (const ptx::Instruction& instruction : symbol.module->parse_body(*symbol.function).instructions) {
+      const ptx::Body body = symbol.module->parse_body(*symbol.function);
+      for (const ptx::Variable& variable : body.variables) {
+        if (variable.space == Space::Param)
+          survey_.largest_argument = std::max(survey_.largest_argument, variable.size);
+      }
+      for (const ptx::Instruction& instruction : body.instructions) {
         for (const ptx::Operand& operand : instruction.operands) {
           if (operand.is(ptx::Operand::Kind::Symbol) && instruction.opcode != "call") note(operand.name, symbol.module);
         }
       }
     }
   });
-  return address_taken_;
+  return survey_;
 }
 
 std::shared_ptr<const Kernel> Image::kernel(const Symbol& entry) const {

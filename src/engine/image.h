@@ -55,8 +55,12 @@ class Image : public std::enable_shared_from_this<Image> {
   const Symbol* find(std::string_view name, const ptx::Module* from = nullptr) const;
   const Symbol* function_at(uint64_t address) const;
   uint64_t generic_address(const Symbol& symbol) const;
-  // The functions that a pointer can lead to.
-  const std::vector<const Symbol*>& address_taken_functions() const;
+  // What only a look at every function can tell. The first call parses them all.
+  struct Survey {
+    std::vector<const Symbol*> address_taken;  // The functions that a pointer can lead to.
+    size_t largest_argument = 0;               // In bytes, of any call.
+  };
+  const Survey& survey() const;
   // The image must be owned by a shared_ptr, which the kernel then shares.
   std::shared_ptr<const Kernel> kernel(const Symbol& entry) const;
 
@@ -84,8 +88,8 @@ class Image : public std::enable_shared_from_this<Image> {
   uint64_t constant_bank_size_ = kConstantBankSize;
   size_t constant_bytes_ = 0;
 
-  mutable std::once_flag scanned_;
-  mutable std::vector<const Symbol*> address_taken_;
+  mutable std::once_flag surveyed_;
+  mutable Survey survey_;
   mutable std::mutex kernels_mutex_;
   mutable std::map<const Symbol*, std::unique_ptr<const Kernel>> kernels_;
 };

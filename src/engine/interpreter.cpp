@@ -246,9 +246,11 @@ void Interpreter::dispatch(const Op& op) {
       return return_from_call();
     case Flow::Await: {
       op.run[0](op, warp_);
-      const bool over = (warp_.active & ~true_lanes(warp_.lanes<uint32_t>(op.result()))) == 0;
-      progressed_ |= over;
-      return over ? park(&op + 1, warp_.active, State::Ready) : park(&op, warp_.active, State::Yielded);
+      const LaneMask released = warp_.active & true_lanes(warp_.lanes<uint32_t>(op.result()));
+      progressed_ |= released != 0;
+      if (released != 0) park(&op + 1, released, State::Ready);
+      if (released != warp_.active) park(&op, warp_.active & ~released, State::Yielded);
+      return;
     }
     case Flow::Switch: {
       const uint32_t* index = warp_.lanes<uint32_t>(op.source(0));

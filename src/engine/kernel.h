@@ -36,6 +36,7 @@ struct Routine {
   std::vector<Slot> results;
   std::vector<Slot> parameters;
   uint32_t frame_bytes = 0;  // Local variables, and the parameters that go in and out.
+  uint32_t frame_alignment = 16;
   std::vector<Slot> guards;  // Unused parts of the frame, around the local variables of a guarded target.
   uint32_t stack_bytes = 0;  // What a call takes from the thread's stack limit.
 };

@@ -18,6 +18,8 @@ class LaunchContext;
 
 // One run of a kernel. The runtime has checked it against the device's limits.
 struct Launch {
+  uint32_t warps_per_block() const { return (block.count() + kWarpSize - 1) / kWarpSize; }
+
   std::shared_ptr<const Kernel> kernel;
   Dim3 grid;
   Dim3 block;

@@ -43,12 +43,12 @@ enum class Flow : uint8_t {
   Jump,        // To `target`.
   Branch,      // To `target` where the predicate differs from `immediate`.
   Switch,      // To the operation that lies 1 + the source further on; there are `immediate` of them.
-  Exit,        //
+  Exit,        // Ends the threads.
   Call,        // The detail is a Call. An indirect one has the address as its source.
-  Return,      //
+  Return,      // To the operation after the call.
   Barrier,     // `immediate` is a BarrierKind. Sources: number, thread count or 0, and a reduction's predicate.
   Collective,  // Runs once all lanes that its last source names have arrived.
-  Await,       // Runs again and again until its result is true in all active lanes.
+  Await,       // Runs again and again for the lanes in which its result is false.
   Yield,       // Lets other threads run.
 };
 
@@ -103,6 +103,7 @@ struct Op {
 
   const Operand& result(size_t index = 0) const { return operands[index]; }
   const Operand& source(size_t index) const { return operands[result_count + index]; }
+  const Operand& last_source() const { return operands[operand_count - 1]; }
   template <size_t Index>
   const Operand& operand() const {
     if constexpr (Index < std::tuple_size_v<decltype(leading)>) {

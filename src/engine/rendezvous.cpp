@@ -13,7 +13,7 @@ namespace {
 
 BarrierKind kind_of(const Op& barrier) { return static_cast<BarrierKind>(barrier.immediate); }
 
-const Operand& members_of(const Op& collective) { return collective.operands[collective.operand_count - 1]; }
+const Operand& members_of(const Op& collective) { return collective.last_source(); }
 
 bool is_same_operation(const Op& a, const Op& b) {
   return a.run[0] == b.run[0] && a.immediate == b.immediate && a.attachment == b.attachment &&

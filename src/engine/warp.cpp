@@ -44,7 +44,7 @@ uint64_t Warp::address_of(const Op& op, int lane) const {
   if (access.mode == Access::Mode::Address)
     return op.source(0).wide ? first + op.immediate : static_cast<uint32_t>(first + op.immediate);
   const uint64_t element = access.mode == Access::Mode::SignedIndex ? static_cast<int32_t>(first) : first;
-  return read(op.operands[op.operand_count - 1], lane) + element * access.size + op.immediate;
+  return read(op.last_source(), lane) + element * access.size + op.immediate;
 }
 
 std::byte* Warp::find_range(Space space, uint64_t address, size_t size, int lane) const {
@@ -72,6 +72,12 @@ std::byte* Warp::locate_range(Space space, uint64_t address, size_t size, int la
                 lane);
   }
   if (std::byte* found = find_range(space, address, size, lane)) return found;
+  if (const Space meant = resolve(Space::Generic, address).first; space == Space::Global && meant != space) {
+    throw Fault(Fault::Kind::InvalidAddressSpace,
+                fmt::format("{} lies in {} memory; use an ordinary access, not one for global memory such as __ldg",
+                            describe(space, address, size, kind), ptx::name_of(meant)),
+                lane);
+  }
   throw Fault(Fault::Kind::IllegalAddress, describe(space, address, size, kind) + ' ' + explain(*this, space, address),
               lane);
 }

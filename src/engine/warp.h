@@ -23,10 +23,12 @@ struct Frame {
   Buffer registers;
 };
 
-// The space and the address in it that a generic address stands for. Those of other spaces stay as they are.
+// The space and the address in it that a generic address stands for. Those of other spaces stay as they are,
+// except that a kernel's parameters lie within the global space, so that __ldg can read them.
 inline std::pair<ptx::Space, uint64_t> resolve(ptx::Space space, uint64_t address) {
-  if (space != ptx::Space::Generic) return {space, address};
-  switch (address - address % kWindowSize) {
+  const uint64_t window = address - address % kWindowSize;
+  if (space != ptx::Space::Generic && (space != ptx::Space::Global || window != kParamWindow)) return {space, address};
+  switch (window) {
     case kSharedWindow:
       return {ptx::Space::Shared, address % kWindowSize};
     case kLocalWindow:

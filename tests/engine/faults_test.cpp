@@ -32,6 +32,8 @@ TEST(Faults, CoverEverySpaceAndKindOfAccess) {
       {"{ .local .b8 a[16]; st.local.u32 [a+100000], 1; }", Kind::IllegalAddress},
       {"mov.b64 d0, memory; ld.param.u32 result, [d0+8];", Kind::IllegalAddress},
       {"cvta.param.u64 d0, memory; st.u32 [d0], 1;", Kind::InvalidAddressSpace},
+      {"cvta.shared.u64 d0, shared; ld.global.u32 result, [d0];", Kind::InvalidAddressSpace},
+      {"atom.global.add.v2.f32 {f0, f1}, [base+4], {f2, f3};", Kind::MisalignedAddress},
       {"ld.global.v4.u32 {result, r0, r1, r2}, [base+8];", Kind::MisalignedAddress},
       {"mad.wide.u32 d0, tid, 4, base; st.global.u32 [d0+2], 1;", Kind::MisalignedAddress},
       {"atom.shared.add.u32 result, [shared+2], 1;", Kind::MisalignedAddress},
@@ -70,9 +72,10 @@ TEST(Faults, WaitsThatCannotEndAreReported) {
 }
 
 TEST(Faults, WhatWeLackStopsByNameOnlyWhenItIsReached) {
-  for (const auto& [code, name] : {std::pair{"wgmma.fence.sync.aligned;", "wgmma.fence.sync.aligned"},
-                                   std::pair{"add.novel.u32 r0, r0, 1;", "add.novel.u32"},
-                                   std::pair{"mov.u32 r0, %pm0;", "%pm0"}, std::pair{"call nowhere;", "nowhere"}}) {
+  for (const auto& [code, name] :
+       {std::pair{"wgmma.fence.sync.aligned;", "wgmma.fence.sync.aligned"},
+        std::pair{"add.novel.u32 r0, r0, 1;", "add.novel.u32"}, std::pair{"mov.u32 r0, %envreg0;", "%envreg0"},
+        std::pair{"call nowhere;", "nowhere"}}) {
     EXPECT_EQ(Machine().run(std::string("mov.u32 result, 1; setp.lt.u32 p0, tid, 99; @p0 bra END;") + code),
               Words(32, 1));
     const Fault fault = Machine().fault_of(code);

@@ -1,9 +1,11 @@
 #include <gtest/gtest.h>
 
+#include <cstring>
 #include <numeric>
 
 #include "engine/machine.h"
 #include "engine/range_allocator.h"
+#include "engine/tensor_map.h"
 
 namespace warpwise::engine {
 namespace {
@@ -73,6 +75,27 @@ TEST(Memory, OneGenericLoadReachesADifferentSpaceInEachLane) {
       ld.u32 result, [d0]; isspacep.shared p0, d0; @p0 add.u32 result, result, 1; })",
                                    {.module = ".const .u32 constant = 200; .global .u32 global = 300;"});
   EXPECT_EQ(seen, words_of(32, [](uint32_t lane) { return Words{lane, 101, 200, 300}[lane % 4]; }));
+}
+
+// The offsets are those in the machine code that ptxas 13.0 makes.
+TEST(Memory, SharedVariablesLieInTheOrderOfTheirDeclarations) {
+  Machine machine;
+  machine.run(R"(.shared .b8 a[3]; .shared .align 16 .b8 b[32]; .shared .align 4 .b8 c[100];
+                 st.shared.u8 [c], 1; st.shared.u8 [a], 1; st.shared.u8 [outer], 1; st.shared.u8 [b], 1;)",
+              {.module = ".shared .align 8 .b8 unused[800]; .shared .align 4 .b8 outer[20];"});
+  Words offsets;
+  for (const SharedVariable& variable : machine.last_kernel().shared_variables) offsets.push_back(variable.slot.offset);
+  EXPECT_EQ(offsets, (Words{0, 20, 32, 64}));
+}
+
+TEST(Memory, ATensorStoreCannotBeginBeforeTheTensor) {
+  Machine machine;
+  const TensorMap map{.last = {15}, .box = {16}, .steps = {1}, .rank = 1};
+  std::memcpy(machine.words() + 1024, &map, sizeof map);
+  const Fault fault = machine.fault_of(
+      "add.u64 d0, base, 4096; cp.async.bulk.tensor.1d.global.shared::cta.bulk_group [d0, {-16}], [shared];");
+  EXPECT_EQ(fault.kind, Fault::Kind::IllegalInstruction);
+  EXPECT_NE(fault.description.find("negative"), std::string::npos);
 }
 
 TEST(Memory, AtomicsFromManyWorkersGiveEveryTicketOnce) {

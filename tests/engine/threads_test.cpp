@@ -126,6 +126,18 @@ TEST(Barrier, NamedOnesPairAProducerWithAConsumer) {
   EXPECT_EQ(seen, words_of(96, [](uint32_t tid) { return tid < 32 ? 7 : 0; }));
 }
 
+// Lane 0 waits first, and lane 1 is then a round ahead when the two stand at the same wait.
+TEST(Barrier, OfAClusterReleasesEachLaneFromItsOwnRound) {
+  const Words rounds =
+      Machine().run(R"(
+      setp.eq.u32 p0, tid, 0; @p0 bra LOOP;
+      nanosleep.u32 1; call elsewhere; mov.u32 result, 1;
+    LOOP: barrier.cluster.arrive; barrier.cluster.wait;
+      add.u32 result, result, 1; setp.lt.u32 p0, result, 3; @p0 bra LOOP;)",
+                    {.threads = 2, .module = ".func elsewhere() { barrier.cluster.arrive; barrier.cluster.wait; }"});
+  EXPECT_EQ(rounds, Words(2, 3));
+}
+
 // One after the other and in real time, these waits would take half an hour.
 TEST(Clock, LetsResidentBlocksWaitTogether) {
   constexpr uint32_t kBlocks = 1 << 14;

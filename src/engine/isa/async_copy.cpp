@@ -11,14 +11,14 @@
 namespace warpwise::engine::isa {
 namespace {
 
-// Sources: the shared address, the global one with its offset, and how many bytes to read; zeros fill the rest.
+// Sources: the shared address, the global one, and how many bytes to read; zeros fill the rest.
 void copy_to_shared(const Op& op, Warp& warp) {
   LanePlaces places;
   locate_lanes(op, warp, places);
   const size_t size = op.site->access->size;
   for (const int lane : each_of(warp.active)) {
-    const uint64_t from = warp.read(op.source(1), lane) + warp.read(op.source(2), lane);
-    const size_t wanted = std::min<size_t>(warp.read(op.source(3), lane), size);
+    const uint64_t from = warp.read(op.source(1), lane);
+    const size_t wanted = std::min<size_t>(warp.read(op.source(2), lane), size);
     if (wanted != 0) {
       const RangeAccess source{Access::Kind::Load, Space::Global, from, wanted};
       const std::byte* contents = warp.reach(source, lane);
@@ -43,13 +43,11 @@ void bind_copy_to_shared(Binder& binder) {
   Value wanted = binder.literal(size);
   if (binder.operand_count() == (has_policy ? 5 : 4)) {
     const ptx::Operand& limit = binder.operand(3);
-    const bool is_predicate =
-        limit.is(ptx::Operand::Kind::Register) && binder.scope().routine().body.registers[limit.index] == Type::Pred;
+    const bool is_predicate = limit.is(ptx::Operand::Kind::Register) && binder.declared_type(limit) == Type::Pred;
     wanted = is_predicate ? binder.compute(lanewise<unless>(), false, {binder.source(limit, Type::Pred), wanted})
                           : binder.source(limit, Type::U32);
   }
-  emit_access(binder, copy_to_shared, Access::Kind::Store, to, size, {},
-              {from.base, binder.literal(from.offset, true), wanted})
+  emit_access(binder, copy_to_shared, Access::Kind::Store, to, size, {}, {binder.plus(from.base, from.offset), wanted})
       .site.ordering.role = Ordering::Role::AsyncCopy;
 }
 

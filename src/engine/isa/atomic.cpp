@@ -183,6 +183,15 @@ Updater find_updater(AtomicOperation operation, Type type, Space space) {
   return is_wide(type) ? integer_updater<uint64_t>(operation, space) : Updater{};
 }
 
+// The elements of a vector are updated one by one, but must be aligned as a whole. The immediate is their size.
+void require_vector_aligned(const Op& op, Warp& warp) {
+  for (const int lane : each_of(warp.active)) {
+    const uint64_t address = warp.read(op.source(0), lane);
+    if (address % op.immediate != 0)
+      warp.locate(Space::Generic, address, op.immediate, lane, Access::Kind::Atomic);  // Throws.
+  }
+}
+
 Ordering::Role role_of(AtomicOperation operation) {
   if (operation == AtomicOperation::Exchange) return Ordering::Role::Exchange;
   return operation == AtomicOperation::CompareAndSwap ? Ordering::Role::CompareAndSwap : Ordering::Role::None;
@@ -212,20 +221,23 @@ Reducer find_reducer(AtomicOperation operation, Type type, bool flushes) {
 
 void bind_atom(Binder& binder) {
   const bool remote = binder.take("async");
-  const bool returns = binder.opcode() == "atom";
+  const size_t first = binder.opcode() == "atom" ? 1 : 0;  // The address.
+  const bool returns = first == 1 && !binder.operand(0).is(ptx::Operand::Kind::Sink);
   binder.ignore_cache_hints();
   binder.ignore({"noftz"});
   const AtomicOperation operation = take_atomic_operation(binder);
   binder.take_memory_order({Ordering::Order::Relaxed, Ordering::Scope::Device, role_of(operation)});
   const Type type = binder.type();
-  const size_t first = returns ? 1 : 0;
   Address address = binder.address(first, binder.take_space());
   if (type == Type::B128) return bind_update_128(binder, operation, address);
 
-  // Each element of a vector is atomic by itself.
   const Handler handler = find_updater(operation, type, address.space).handler;
   if (handler == nullptr) binder.unsupported();
   const size_t length = binder.take_vector_length();
+  if (length > 1) {
+    binder.emit_effect(require_vector_aligned, {}, {binder.plus(address.base, address.offset)}).immediate =
+        static_cast<int64_t>(length * ptx::bytes_of(type));
+  }
   std::vector<Value> olds;
   for (const ptx::Operand& element : binder.elements(first + 1, length)) {
     std::vector<Value> sources{binder.source(element, type)};

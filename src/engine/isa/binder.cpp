@@ -22,6 +22,17 @@ uint64_t in_constant_bank(uint32_t address, uint32_t offset, uint64_t bank, uint
 }
 
 template <class T>
+T sum(T a, T b) {
+  return a + b;
+}
+
+// The assembler scales the index in 32 bits, without a sign.
+template <class T>
+T element_at(T array, uint32_t index, uint32_t size) {
+  return array + static_cast<uint32_t>(index * size);
+}
+
+template <class T>
 void broadcast(const Op& op, Warp& warp) {
   fill(warp.lanes<T>(op.result()), static_cast<T>(op.immediate));
 }
@@ -130,12 +141,8 @@ uint64_t Binder::constant(size_t index) const {
 Value Binder::source(const ptx::Operand& operand, Type type) {
   const bool wide = isa::is_wide(type);
   switch (operand.kind) {
-    case Kind::Register: {
-      // Only video instructions take selectors and minus signs, and they remove them before they ask.
-      if (!operand.selector.empty() || operand.value != 0 || (operand.negated && type != Type::Pred)) unsupported();
-      const Value value = resized(scope_.value_of(operand.index), wide, ptx::is_signed(type));
-      return operand.negated ? compute(vectorised<invert>(), false, {value}) : value;
-    }
+    case Kind::Register:
+      return register_source(operand, type);
     case Kind::Integer:
     case Kind::Float32:
     case Kind::Float64:
@@ -144,16 +151,33 @@ Value Binder::source(const ptx::Operand& operand, Type type) {
       return resized(read_special_register(*this, operand), wide);
     case Kind::Variable:
     case Kind::Symbol:
-      return address_of(scope_.locate(operand), operand.value, wide);
+      return named_address(operand, wide);
     default:
       unsupported();
   }
 }
 
+Value Binder::register_source(const ptx::Operand& operand, Type type) {
+  // Only video instructions take selectors and minus signs, and they remove them before they ask.
+  if (!operand.selector.empty() || (operand.negated && type != Type::Pred)) unsupported();
+  if (operand.value != 0 && (type == Type::Pred || ptx::is_float(type))) unsupported();
+  const Value value = resized(scope_.value_of(operand.index), isa::is_wide(type), ptx::is_signed(type));
+  return operand.negated ? compute(vectorised<invert>(), false, {value}) : plus(value, operand.value);
+}
+
+Value Binder::named_address(const ptx::Operand& name, bool wide) {
+  const Value start = address_of(scope_.locate(name), name.value, wide);
+  if (name.parts.empty()) return start;
+  const Value index = source(name.parts[0], Type::U32);
+  const Value size = source(name.parts[1], Type::U32);
+  return compute(wide ? lanewise<element_at<uint64_t>>() : lanewise<element_at<uint32_t>>(), wide,
+                 {start, index, size});
+}
+
 Value Binder::result(const ptx::Operand& operand, Type type) {
   const bool wide = isa::is_wide(type);
   if (operand.is(Kind::Sink)) return temporary(wide);
-  if (!operand.is(Kind::Register) || !operand.selector.empty()) unsupported();
+  if (!operand.is(Kind::Register) || !operand.selector.empty() || declared_type(operand) == Type::B128) unsupported();
   const Value value = scope_.value_of(operand.index);
   if (is_wide(value) == wide) return value;
   if (wide) unsupported();
@@ -175,7 +199,7 @@ std::vector<Value> Binder::results(std::span<const ptx::Operand> operands, Type 
 
 std::vector<Value> Binder::halves(const ptx::Operand& operand) {
   if (operand.is(Kind::Sink)) return {temporary(true), temporary(true)};
-  if (!operand.is(Kind::Register) || scope_.routine().body.registers[operand.index] != Type::B128) unsupported();
+  if (!operand.is(Kind::Register) || declared_type(operand) != Type::B128) unsupported();
   const Value low = scope_.value_of(operand.index);
   return {low, static_cast<Value>(static_cast<uint32_t>(low) + 1)};
 }
@@ -223,6 +247,13 @@ Value Binder::resized(Value value, bool wide, bool is_signed) {
               Dataflow::moves());
   describe_last(is_signed ? Form::SignedScaling : Form::UnsignedScaling, 1);
   return widened;
+}
+
+Value Binder::plus(Value value, int64_t constant) {
+  if (constant == 0) return value;
+  const bool wide = is_wide(value);
+  return compute(wide ? vectorised<sum<uint64_t>>() : vectorised<sum<uint32_t>>(), wide,
+                 {value, literal(constant, wide)});
 }
 
 Step& Binder::emit_effect(Handler handler, std::vector<Value> results, std::vector<Value> sources) {
@@ -293,6 +324,7 @@ void describe_binder(Meanings& meanings) {
   meanings.add(in_dynamic_shared, LayoutValue);
   meanings.vectorised<in_constant_bank>(InConstantBank);
   meanings.vectorised<invert>(Not);
+  for_types<uint32_t, uint64_t>([&]<class T>() { meanings.vectorised<sum<T>>(Add); });
   meanings.vectorised<cast<uint32_t, uint32_t>>(Copy);
   meanings.vectorised<cast<uint64_t, uint64_t>>(Copy);
   meanings.vectorised<cast<uint32_t, uint64_t>>(Convert);

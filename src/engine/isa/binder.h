@@ -91,12 +91,15 @@ class Binder {
   std::vector<Value> results(std::span<const ptx::Operand> operands, Type type);
   // The low and high halves of a 128-bit register.
   std::vector<Value> halves(const ptx::Operand& operand);
+  // Of a Register operand, as it was declared.
+  Type declared_type(const ptx::Operand& operand) const { return scope_.routine().body.registers[operand.index]; }
   Address address(size_t index, Space space);
   Address frame_address(uint32_t offset);
 
   Value temporary(bool wide) { return graph_.add_value(wide); }
   Value literal(uint64_t bits, bool wide = false);
   Value resized(Value value, bool wide, bool is_signed = false);
+  Value plus(Value value, int64_t constant);
   bool is_wide(Value value) const { return graph_[value].wide; }
 
   // Steps. The reference holds until the next call that makes a value or a step.
@@ -124,6 +127,8 @@ class Binder {
  private:
   template <class Match>
   std::optional<std::string_view> take_if(Match match);
+  Value register_source(const ptx::Operand& operand, Type type);
+  Value named_address(const ptx::Operand& name, bool wide);
   Value address_of(const Scope::Place& place, int64_t offset, bool wide);
 
   struct Widening {

@@ -6,7 +6,7 @@
 #include <cstring>
 
 #include "engine/fault.h"
-#include "engine/isa/lift.h"
+#include "engine/isa/families.h"
 #include "engine/isa/mbarrier.h"
 
 namespace warpwise::engine::isa {
@@ -16,17 +16,9 @@ struct RangeCopy : BulkCopy {
   Reducer reducer = nullptr;
 };
 
-template <class T>
-T sum(T a, T b) {
-  return a + b;
-}
-
 Value address_value(Binder& binder, size_t operand, Space space) {
   const Address address = binder.address(operand, space);
-  if (address.offset == 0) return address.base;
-  const bool wide = binder.is_wide(address.base);
-  return binder.compute(wide ? lanewise<sum<uint64_t>>() : lanewise<sum<uint32_t>>(), wide,
-                        {address.base, binder.literal(address.offset, wide)});
+  return binder.plus(address.base, address.offset);
 }
 
 // The last source is the size.
@@ -53,6 +45,17 @@ void copy_range(const Op& op, Warp& warp) {
       if (copy.signals) signal_target(target, size, warp, lane);
     }
   }
+}
+
+// The warp makes one copy, for which its first lane stands. The immediate is the size.
+void copy_tensor_map(const Op& op, Warp& warp) {
+  const int lane = first_lane(warp.active);
+  const auto size = static_cast<size_t>(op.immediate);
+  const RangeAccess to{Access::Kind::Store, Space::Global, warp.read(op.source(0), lane), size};
+  const RangeAccess from{Access::Kind::Load, Space::Shared, warp.read(op.source(1), lane), size};
+  const std::byte* contents = warp.reach(from, lane);
+  std::memcpy(warp.reach(to, lane), contents, size);
+  warp.announce_copy(to, from, lane);
 }
 
 }  // namespace
@@ -107,6 +110,16 @@ void bind_bulk_copy(Binder& binder, bool reduces) {
   }
   sources.push_back(binder.source(2, Type::U32));
   binder.emit_effect(copy_range, {}, sources).detail = std::make_shared<RangeCopy>(copy);
+}
+
+// Only cp_fenceproxy: tensormap.replace belongs to sm_90a.
+void bind_tensormap(Binder& binder) {
+  binder.require("cp_fenceproxy");
+  const std::vector<Value> sources{address_value(binder, 0, binder.take_space()),
+                                   address_value(binder, 1, binder.take_space())};
+  const auto size = static_cast<int64_t>(binder.constant(2));
+  binder.emit_effect(copy_tensor_map, {}, sources).immediate = size;
+  bind_fence(binder);
 }
 
 }  // namespace warpwise::engine::isa

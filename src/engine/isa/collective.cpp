@@ -16,9 +16,7 @@ namespace {
 
 using Words = std::array<uint32_t, kWarpSize>;
 
-const uint32_t* members_of(const Op& op, const Warp& warp) {
-  return warp.lanes<uint32_t>(op.operands[op.operand_count - 1]);
-}
+const uint32_t* members_of(const Op& op, const Warp& warp) { return warp.lanes<uint32_t>(op.last_source()); }
 
 void set_result(const Op& op, const Warp& warp, size_t index, const Words& words) {
   uint32_t* results = warp.lanes<uint32_t>(op.result(index));
@@ -120,9 +118,16 @@ std::vector<Value> word_and_predicate(Binder& binder) {
   return binder.results(binder.elements(0), Type::B32);
 }
 
+// Code for GPUs before Volta has no .sync and no mask, and takes whichever lanes are there.
+Value take_members(Binder& binder, size_t index) {
+  if (binder.take("sync")) return binder.source(index, Type::B32);
+  const Value active = binder.temporary(false);
+  binder.emit_effect(read_active_mask, {active}, {});
+  return active;
+}
+
 void emit_with_members_last(Binder& binder, Handler handler, std::vector<Value> sources, Dataflow dataflow = {}) {
-  binder.require("sync");
-  const Value members = binder.source(sources.size() + 1, Type::B32);
+  const Value members = take_members(binder, sources.size() + 1);
   emit_collective(binder, handler, word_and_predicate(binder), std::move(sources), members).site.dataflow = dataflow;
 }
 

@@ -39,40 +39,71 @@ void restore_stack(const Op& op, Warp& warp) {
   frame.stack_used -= freed;
 }
 
-Type type_to_pass(Binder& binder, const ptx::Operand& operand) {
-  if (operand.is(Kind::Register)) {
-    const Type type = binder.scope().routine().body.registers[operand.index];
-    return type == Type::Pred ? Type::B32 : type;
-  }
-  return operand.is(Kind::Float32) ? Type::F32 : Type::B64;
+// `formal` is the parameter that takes the operand, where that is known. Only a literal such as 1.5 needs it.
+Type type_to_pass(const Binder& binder, const ptx::Operand& operand, const ptx::Variable* formal) {
+  if (operand.is(Kind::Vector) && !operand.parts.empty()) return type_to_pass(binder, operand.parts[0], formal);
+  if (operand.is(Kind::Register))
+    return binder.declared_type(operand) == Type::Pred ? Type::B32 : binder.declared_type(operand);
+  if (!operand.is(Kind::Float64)) return Type::B64;
+  if (formal == nullptr) binder.unsupported();
+  return formal->type;
 }
 
-// A .param variable has its own place in the frame; a register or a literal is given one.
-Slot slot_for(Binder& binder, const ptx::Operand& operand) {
-  Scope& scope = binder.scope();
-  if (!operand.is(Kind::Variable)) return scope.reserve_in_frame(ptx::bytes_of(type_to_pass(binder, operand)), 8);
-  const Scope::Place place = scope.locate(operand);
+// A register, a literal or a vector of them, on its way through a slot of the frame.
+class Passed {
+ public:
+  Passed(Binder& binder, const ptx::Operand& operand, const ptx::Variable* formal = nullptr)
+      : binder_(binder),
+        elements_(operand.is(Kind::Vector) ? std::span(operand.parts) : std::span(&operand, 1)),
+        type_(type_to_pass(binder, operand, formal)) {}
+
+  Slot reserve() const {
+    const size_t size = ptx::bytes_of(type_) * elements_.size();
+    return binder_.scope().reserve_in_frame(size, std::bit_ceil(size));
+  }
+  void load(const Slot& slot) const {
+    emit_load(binder_, binder_.frame_address(slot.offset), type_, binder_.results(elements_, type_));
+  }
+  void store(const Slot& slot) const {
+    emit_store(binder_, binder_.frame_address(slot.offset), type_, binder_.sources(elements_, type_));
+  }
+
+ private:
+  Binder& binder_;
+  std::span<const ptx::Operand> elements_;
+  Type type_;
+};
+
+// A .param variable has its own place in the frame.
+Slot slot_of(Binder& binder, const ptx::Operand& variable) {
+  const Scope::Place place = binder.scope().locate(variable);
   if (place.space != Space::Local) binder.unsupported();
   return {static_cast<uint32_t>(place.offset),
-          static_cast<uint32_t>(scope.routine().body.variables[operand.index].size)};
+          static_cast<uint32_t>(binder.scope().routine().body.variables[variable.index].size)};
 }
 
-void move_register(Binder& binder, const ptx::Operand& operand, const Slot& slot, Access::Kind direction) {
-  if (operand.is(Kind::Variable)) return;
-  const Type type = type_to_pass(binder, operand);
-  if (direction == Access::Kind::Load) {
-    emit_load(binder, binder.frame_address(slot.offset), type, {binder.result(operand, type)});
-  } else {
-    emit_store(binder, binder.frame_address(slot.offset), type, {binder.source(operand, type)});
-  }
+Slot pass_argument(Binder& binder, const ptx::Operand& argument, const Call& call) {
+  if (argument.is(Kind::Variable)) return slot_of(binder, argument);
+  const size_t position = call.arguments.size();
+  const bool is_known = call.routine != nullptr && position < call.routine->function->parameters.size();
+  const Passed passed(binder, argument, is_known ? &call.routine->function->parameters[position] : nullptr);
+  const Slot slot = passed.reserve();
+  passed.store(slot);
+  return slot;
 }
 
 // `first` is where the slots begin among the function's results and parameters.
-void move_own_registers(Binder& binder, std::span<const Slot> slots, size_t first, Access::Kind direction) {
+void move_own_registers(Binder& binder, std::span<const Slot> slots, size_t first,
+                        void (Passed::*move)(const Slot&) const) {
+  const ptx::Body& body = binder.scope().routine().body;
   for (size_t i = 0; i < slots.size(); ++i) {
-    if (const auto reg = binder.scope().routine().body.parameter_registers[first + i]) {
-      move_register(binder, {.kind = Kind::Register, .index = *reg}, slots[i], direction);
-    }
+    const std::optional<uint32_t> start = body.parameter_registers[first + i];
+    if (!start) continue;
+    const ptx::Variable& variable = body.variables[first + i];
+    ptx::Operand registers{.kind = Kind::Vector};
+    for (uint32_t element = 0; element < variable.size / ptx::bytes_of(variable.type); ++element)
+      registers.parts.push_back({.kind = Kind::Register, .index = *start + element});
+    (Passed(binder, registers).*move)(slots[i]);
   }
 }
 
@@ -100,26 +131,26 @@ void bind_call(Binder& binder) {
   const auto arguments = has_arguments ? binder.elements(position + 1) : std::span<const ptx::Operand>();
 
   const auto call = std::make_shared<Call>(binder.scope().callee(target));
-  for (const ptx::Operand& result : results) call->results.push_back(slot_for(binder, result));
-  for (const ptx::Operand& argument : arguments) {
-    call->arguments.push_back(slot_for(binder, argument));
-    move_register(binder, argument, call->arguments.back(), Access::Kind::Store);
-  }
+  for (const ptx::Operand& result : results)
+    call->results.push_back(result.is(Kind::Variable) ? slot_of(binder, result) : Passed(binder, result).reserve());
+  for (const ptx::Operand& argument : arguments) call->arguments.push_back(pass_argument(binder, argument, *call));
   std::vector<Value> pointer;
   if (!target.is(Kind::Symbol)) pointer.push_back(binder.source(target, Type::U64));
   binder.emit_flow(Flow::Call, nullptr, {}, pointer).detail = call;
-  for (size_t i = 0; i < results.size(); ++i) move_register(binder, results[i], call->results[i], Access::Kind::Load);
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (!results[i].is(Kind::Variable)) Passed(binder, results[i]).load(call->results[i]);
+  }
 }
 
 void bind_register_parameters(Binder& binder) {
   const Routine& routine = binder.scope().routine();
-  move_own_registers(binder, routine.parameters, routine.results.size(), Access::Kind::Load);
+  move_own_registers(binder, routine.parameters, routine.results.size(), &Passed::load);
 }
 
 void bind_ret(Binder& binder) {
   binder.ignore({"uni"});
   const Routine& routine = binder.scope().routine();
-  move_own_registers(binder, routine.results, 0, Access::Kind::Store);
+  move_own_registers(binder, routine.results, 0, &Passed::store);
   binder.emit_flow(routine.function->is_kernel ? Flow::Exit : Flow::Return, nullptr, {}, {});
 }
 

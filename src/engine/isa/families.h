@@ -40,6 +40,9 @@ void bind_shr(Binder& binder);
 void bind_szext(Binder& binder);
 void bind_xor(Binder& binder);
 
+// bulk_copy.cpp
+void bind_tensormap(Binder& binder);
+
 // collective.cpp
 void bind_activemask(Binder& binder);
 void bind_elect(Binder& binder);

@@ -1,4 +1,5 @@
-// What the common handlers compute, for a compiler that would rather do the same than call them.
+// What the common handlers compute, for a compiler that would rather do the same than call them. It is found by the
+// handler and may be left out. What a checker must know of every site, whatever its handler, is in annotations.h.
 #pragma once
 
 #include <span>

@@ -239,8 +239,10 @@ void emit_store_step(Binder& binder, const Address& address, Type type, const st
 // A kernel's parameters never change, so reading one by its name is as pure as a literal.
 bool try_reading_parameter(Binder& binder, Type type, const std::vector<Value>& results) {
   const ptx::Operand& brackets = binder.operand(1);
-  if (!brackets.is(Kind::Address) || !brackets.parts[0].is(Kind::Variable)) return false;
-  const Scope::Place place = binder.scope().locate(brackets.parts[0]);
+  if (!brackets.is(Kind::Address)) return false;
+  const ptx::Operand& name = brackets.parts[0];
+  if (!name.is(Kind::Variable) || !name.parts.empty()) return false;
+  const Scope::Place place = binder.scope().locate(name);
   const uint64_t start = place.offset + brackets.value;
   const uint64_t limit = total_size(binder.scope().routine().parameters);
   if (place.space != Space::Param || start > limit || results.size() * ptx::bytes_of(type) > limit - start)
@@ -252,6 +254,14 @@ bool try_reading_parameter(Binder& binder, Type type, const std::vector<Value>& 
     binder.emit_copy(results[i], value);
   }
   return true;
+}
+
+// A function's parameters lie in local memory. Inside one, .param means those unless it says otherwise.
+Space take_accessed_space(Binder& binder) {
+  if (const auto whose = binder.take_one_of({"param::entry", "param::func"}))
+    return *whose == 0 ? Space::Param : Space::Local;
+  const Space space = binder.take_space();
+  return space == Space::Param && !binder.scope().routine().function->is_kernel ? Space::Local : space;
 }
 
 }  // namespace
@@ -267,7 +277,7 @@ void emit_store(Binder& binder, const Address& address, Type type, const std::ve
 void bind_ld(Binder& binder) {
   const bool polls = binder.take_memory_order({binder.take("cv") ? Ordering::Order::Volatile : Ordering::Order::Weak});
   binder.ignore_cache_hints();
-  const Space space = binder.take_space();
+  const Space space = take_accessed_space(binder);
   const bool whole_128 = binder.type() == Type::B128;
   const Type type = whole_128 ? Type::B64 : binder.type();
   const auto targets = binder.elements(0, binder.take_vector_length());
@@ -283,7 +293,7 @@ void bind_st(Binder& binder) {
   if (binder.take("async")) return bind_remote_store(binder);
   const bool atomic = binder.take_memory_order();
   binder.ignore_cache_hints();
-  const Address address = binder.address(0, binder.take_space());
+  const Address address = binder.address(0, take_accessed_space(binder));
   const bool whole_128 = binder.type() == Type::B128;
   const Type type = whole_128 ? Type::B64 : binder.type();
   const auto operands = binder.elements(1, binder.take_vector_length());

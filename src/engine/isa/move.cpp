@@ -3,6 +3,7 @@
 #include "engine/isa/families.h"
 #include "engine/isa/lift.h"
 #include "engine/isa/meanings.h"
+#include "engine/isa/special_registers.h"
 
 namespace warpwise::engine::isa {
 namespace {
@@ -22,12 +23,14 @@ uint32_t part_at(Whole whole, uint32_t shift) {
   return static_cast<uint32_t>(whole >> shift);
 }
 
-uint64_t add_base(uint64_t address, uint64_t base) { return address + base; }
 bool lies_within(uint64_t address, uint64_t base, uint64_t size) { return address - base < size; }
-bool is_global(uint64_t address) { return address - kSharedWindow >= kParamWindow + kWindowSize - kSharedWindow; }
 
-void bind_pack(Binder& binder, Type type) {
-  const auto parts = binder.elements(1);
+// A kernel's parameters count as global, and constants do not.
+bool is_global(uint64_t address, uint64_t constants, uint64_t size) {
+  return !lies_within(address, kSharedWindow, kParamWindow - kSharedWindow) && !lies_within(address, constants, size);
+}
+
+Value packed(Binder& binder, std::span<const ptx::Operand> parts, Type type) {
   const unsigned bits = ptx::bits_of(type) / parts.size();
   Handler pack = nullptr;
   if (parts.size() == 2 && bits == 8) pack = lanewise<pack2<uint32_t, uint8_t>>();
@@ -36,12 +39,10 @@ void bind_pack(Binder& binder, Type type) {
   if (parts.size() == 4 && bits == 8) pack = lanewise<pack4<uint32_t, uint8_t>>();
   if (parts.size() == 4 && bits == 16) pack = lanewise<pack4<uint64_t, uint16_t>>();
   if (pack == nullptr) binder.unsupported();
-  binder.emit_pure(pack, {binder.result(0, type)}, binder.sources(parts, Type::B32)).site.dataflow = Dataflow::moves();
+  return binder.compute(pack, is_wide(type), binder.sources(parts, Type::B32), Dataflow::moves());
 }
 
-void bind_unpack(Binder& binder, Type type) {
-  const auto parts = binder.elements(0);
-  const Value whole = binder.source(1, type);
+void emit_unpack(Binder& binder, std::span<const ptx::Operand> parts, Value whole, Type type) {
   const Handler extract = by_width(type, []<class T>() { return vectorised<part_at<T>>(); });
   for (size_t i = 0; i < parts.size(); ++i) {
     binder
@@ -51,12 +52,35 @@ void bind_unpack(Binder& binder, Type type) {
   }
 }
 
+std::vector<Value> source_halves(Binder& binder) {
+  const auto parts = binder.elements(1);
+  if (parts.size() == 4) return {packed(binder, parts.first(2), Type::B64), packed(binder, parts.last(2), Type::B64)};
+  if (parts.size() != 1) return binder.sources(binder.elements(1, 2), Type::B64);
+  if (parts[0].is(ptx::Operand::Kind::Integer)) return {binder.source(1, Type::B64), binder.literal(0, true)};
+  return binder.halves(parts[0]);
+}
+
 void bind_move_128(Binder& binder) {
-  const bool packs = binder.elements(1).size() > 1;
-  const bool unpacks = binder.elements(0).size() > 1;
-  const auto from = packs ? binder.sources(binder.elements(1, 2), Type::B64) : binder.halves(binder.operand(1));
-  const auto to = unpacks ? binder.results(binder.elements(0, 2), Type::B64) : binder.halves(binder.operand(0));
+  const std::vector<Value> from = source_halves(binder);
+  const auto parts = binder.elements(0);
+  if (parts.size() == 4) {
+    emit_unpack(binder, parts.first(2), from[0], Type::B64);
+    return emit_unpack(binder, parts.last(2), from[1], Type::B64);
+  }
+  const auto to = parts.size() == 1 ? binder.halves(parts[0]) : binder.results(binder.elements(0, 2), Type::B64);
   for (const int half : {0, 1}) binder.emit_copy(to[half], from[half]);
+}
+
+// The parts of operand 1. A special register such as %tid can stand for all of its own.
+std::vector<ptx::Operand> vector_source(const Binder& binder, size_t length) {
+  if (length == 1 || !binder.operand(1).is(ptx::Operand::Kind::Special)) {
+    const auto parts = binder.elements(1, length);
+    return {parts.begin(), parts.end()};
+  }
+  if (length != kAxisNames.size()) binder.unsupported();
+  std::vector<ptx::Operand> parts(length, binder.operand(1));
+  for (size_t axis = 0; axis < length; ++axis) parts[axis].selector = kAxisNames.substr(axis, 1);
+  return parts;
 }
 
 uint64_t window_of(Binder& binder, Space space) {
@@ -98,10 +122,12 @@ void bind_mov(Binder& binder) {
   const Type type = binder.type();
   if (type == Type::B128) return bind_move_128(binder);
   const size_t length = binder.take_vector_length();
-  if (length == 1 && binder.elements(1).size() > 1) return bind_pack(binder, type);
-  if (length == 1 && binder.elements(0).size() > 1) return bind_unpack(binder, type);
+  if (length == 1 && binder.elements(1).size() > 1)
+    return binder.emit_copy(binder.result(0, type), packed(binder, binder.elements(1), type));
+  if (length == 1 && binder.elements(0).size() > 1)
+    return emit_unpack(binder, binder.elements(0), binder.source(1, type), type);
 
-  std::vector<Value> from = binder.sources(binder.elements(1, length), type);
+  std::vector<Value> from = binder.sources(vector_source(binder, length), type);
   if (length > 1) {  // The results may overlap the sources.
     for (Value& value : from) {
       const Value original = std::exchange(value, binder.temporary(is_wide(type)));
@@ -117,29 +143,24 @@ void bind_cvta(Binder& binder) {
   Space space = binder.take_space();
   const ptx::Operand& operand = binder.operand(1);
   if (operand.is(ptx::Operand::Kind::Variable)) space = binder.scope().locate(operand).space;
-  const uint64_t window = window_of(binder, space);
+  const auto window = static_cast<int64_t>(window_of(binder, space));
   const Type type = binder.type();
   if (!from_generic && !is_wide(type)) binder.unsupported();
-  Value address = binder.source(operand, Type::U64);
-  if (window != 0) {
-    address = binder.compute(vectorised<add_base>(), true,
-                             {address, binder.literal(from_generic ? 0 - window : window, true)});
-  }
+  const Value address = binder.plus(binder.source(operand, Type::U64), from_generic ? -window : window);
   binder.emit_copy(binder.result(0, type), binder.resized(address, is_wide(type)));
 }
 
 void bind_isspacep(Binder& binder) {
   const bool any_block = binder.take("shared::cluster");
   const Space space = any_block ? Space::Shared : binder.take_space();
-  const Value address = binder.source(1, Type::U64);
-  if (space == Space::Global) {
-    binder.emit_pure(lanewise<is_global>(), {binder.result(0, Type::Pred)}, {address});
-    return;
-  }
+  const Image& image = binder.scope().image();
+  const bool by_constants = space == Space::Const || space == Space::Global;
   uint64_t size = space == Space::Shared && !any_block ? uint64_t{1} << kRankShift : kWindowSize;
-  if (space == Space::Const) size = binder.scope().image().constant_bank_size();
-  binder.emit_pure(lanewise<lies_within>(), {binder.result(0, Type::Pred)},
-                   {address, binder.literal(window_of(binder, space), true), binder.literal(size, true)});
+  if (by_constants) size = image.constant_bytes() != 0 ? image.constant_bank_size() : 0;
+  const uint64_t start = window_of(binder, by_constants ? Space::Const : space);
+  binder.emit_pure(space == Space::Global ? lanewise<is_global>() : lanewise<lies_within>(),
+                   {binder.result(0, Type::Pred)},
+                   {binder.source(1, Type::U64), binder.literal(start, true), binder.literal(size, true)});
 }
 
 void bind_mapa(Binder& binder) {
@@ -157,7 +178,6 @@ void describe_move(Meanings& meanings) {
   meanings.vectorised<pack2<uint32_t, uint16_t>>(Pack);
   meanings.vectorised<pack2<uint64_t, uint32_t>>(Pack);
   for_types<uint32_t, uint64_t>([&]<class T>() { meanings.vectorised<part_at<T>>(Part); });
-  meanings.vectorised<add_base>(Add);
 }
 
 }  // namespace warpwise::engine::isa

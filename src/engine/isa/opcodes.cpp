@@ -121,6 +121,7 @@ constexpr auto kOpcodes = std::to_array<Opcode>({
     {"sust", bind_surface_access},
     {"szext", bind_szext},
     {"tanh", bind_tanh},
+    {"tensormap", bind_tensormap},
     {"testp", bind_testp},
     {"tex", bind_tex},
     {"tld4", bind_tld4},

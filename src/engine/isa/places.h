@@ -74,8 +74,7 @@ class Indexed {
   using Key = uint32_t;
   static constexpr bool kKeyIsIndex = true;
 
-  Indexed(const Op& op, const Warp& warp)
-      : array_(*warp.lanes<uint64_t>(op.operands[op.operand_count - 1]) + op.immediate) {}
+  Indexed(const Op& op, const Warp& warp) : array_(*warp.lanes<uint64_t>(op.last_source()) + op.immediate) {}
   uint64_t address(Key key, size_t size) const {
     return array_ + static_cast<uint64_t>(static_cast<Index>(key)) * size;
   }

@@ -22,6 +22,13 @@ struct Query {
 
 uint64_t nanoseconds() { return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count(); }
 
+// It counts from 1970, as a GPU's does, but never goes back when the host's clock is set.
+uint64_t global_time() {
+  static const uint64_t lead =
+      std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count() - nanoseconds();
+  return nanoseconds() + lead;
+}
+
 // How many of the blocks that a card runs at once take turns on one core here.
 uint64_t blocks_per_core(const Launch& launch) {
   static const uint64_t cores = std::max(std::thread::hardware_concurrency(), 1U);
@@ -46,10 +53,14 @@ uint64_t cycles(const Query& q) {
 }
 
 uint64_t shared_bytes(const Query& q) {
-  return q.launch.kernel->dynamic_shared_start - q.launch.kernel->shared_padding + q.launch.dynamic_shared_bytes;
+  const Kernel& kernel = *q.launch.kernel;
+  if (q.launch.dynamic_shared_bytes == 0) return kernel.static_shared_start + kernel.static_shared_bytes;
+  return kernel.dynamic_shared_start - kernel.shared_padding + q.launch.dynamic_shared_bytes;
 }
 
 uint64_t reserved_shared_bytes(const Query& q) { return q.launch.kernel->static_shared_start; }
+
+uint64_t zero(const Query&) { return 0; }
 
 struct SpecialRegister {
   std::string_view name;
@@ -85,22 +96,23 @@ constexpr auto kRegisters = std::to_array<SpecialRegister>({
     {"%cluster_nctarank", None, [](const Query& q) { return q.launch.cluster.count(); }},
     {"%is_explicit_cluster", None, [](const Query& q) -> uint64_t { return to_lane(q.launch.explicit_cluster); }},
     {"%dynamic_smem_size", None, [](const Query& q) -> uint64_t { return q.launch.dynamic_shared_bytes; }},
-    {"%total_smem_size", None, [](const Query& q) { return round_up(shared_bytes(q) - reserved_shared_bytes(q), 128); }},
+    {"%total_smem_size", None, [](const Query& q) { return round_up(shared_bytes(q) - reserved_shared_bytes(q), kSharedGranule); }},
     {"%aggr_smem_size", None, shared_bytes},
     // Cooperative groups keep their scratch space for tiles of several warps at the second of these.
     {"%reserved_smem_offset_0", None, [](const Query& q) { return reserved_shared_bytes(q) / 16; }},
     {"%reserved_smem_offset_1", None, [](const Query& q) { return reserved_shared_bytes(q) / 4; }},
-    {"%reserved_smem_offset_begin", None, [](const Query&) -> uint64_t { return 0; }},
+    {"%reserved_smem_offset_begin", None, zero},
     {"%reserved_smem_offset_end", None, reserved_shared_bytes},
     {"%reserved_smem_offset_cap", None, reserved_shared_bytes},
     {"%envreg1", None, [](const Query& q) { return q.launch.grid_workspace >> 32; }},
     {"%envreg2", None, [](const Query& q) { return q.launch.grid_workspace; }},
+    {"%current_graph_exec", None, zero, Type::U64},  // It is only set in a graph that device code can launch.
     {"%clock", Always, cycles},
     {"%clock_hi", Always, [](const Query& q) { return cycles(q) >> 32; }},
     {"%clock64", Always, cycles, Type::U64},
-    {"%globaltimer", Always, [](const Query&) { return nanoseconds(); }, Type::U64},
-    {"%globaltimer_lo", Always, [](const Query&) { return nanoseconds(); }},
-    {"%globaltimer_hi", Always, [](const Query&) { return nanoseconds() >> 32; }},
+    {"%globaltimer", Always, [](const Query&) { return global_time(); }, Type::U64},
+    {"%globaltimer_lo", Always, [](const Query&) { return global_time(); }},
+    {"%globaltimer_hi", Always, [](const Query&) { return global_time() >> 32; }},
 });
 // clang-format on
 
@@ -121,11 +133,13 @@ void read(const Op& op, Warp& warp) {
 }  // namespace
 
 Value read_special_register(Binder& binder, const ptx::Operand& operand) {
+  if (operand.name.starts_with("%pm")) return binder.literal(0);  // These count nothing until a profiler sets them up.
   const auto* special = std::ranges::find(kRegisters, operand.name, &SpecialRegister::name);
-  const size_t axis = std::string_view("xyz").find(operand.selector);
+  const size_t axis = std::min(kAxisNames.find(operand.selector), std::string_view("rgba").find(operand.selector));
   if (special == kRegisters.end() || axis == std::string_view::npos || operand.negated) {
     throw Unsupported(fmt::format("the register {}", operand.name));
   }
+  if (axis == kAxes) return binder.literal(0);
   const Value value = binder.temporary(is_wide(special->type));
   Step& step = binder.emit_pure(read, {value}, {});
   step.immediate = (special - kRegisters.begin()) * kAxes + static_cast<int64_t>(axis);

@@ -3,10 +3,10 @@
 
 #include <fmt/core.h>
 
-#include <atomic>
 #include <cstring>
 
 #include "engine/fault.h"
+#include "engine/isa/atomic.h"
 #include "engine/isa/families.h"
 #include "engine/isa/image_operands.h"
 
@@ -17,7 +17,6 @@ using texture::ChannelKind;
 using texture::Format;
 
 enum class Boundary : uint8_t { Trap, Clamp, Zero };
-enum class Reduction : uint8_t { Add, Min, Max, And, Or };
 
 struct SurfaceOperation {
   texture::Shape shape;
@@ -26,7 +25,7 @@ struct SurfaceOperation {
   size_t element_bytes;
   size_t count;
   bool is_signed;
-  std::optional<Reduction> reduction;
+  std::optional<AtomicOperation> reduction;
 };
 
 struct Place {
@@ -88,32 +87,17 @@ void store(const Op& op, Warp& warp) {
   }
 }
 
-template <class T>
-T reduced(Reduction reduction, bool is_signed, T old, T value) {
-  using Signed = std::make_signed_t<T>;
-  if (reduction == Reduction::Add) return old + value;
-  if (reduction == Reduction::And) return old & value;
-  if (reduction == Reduction::Or) return old | value;
-  const bool less = is_signed ? static_cast<Signed>(value) < static_cast<Signed>(old) : value < old;
-  return less == (reduction == Reduction::Min) ? value : old;
-}
-
-template <class T>
 void reduce(const Op& op, Warp& warp) {
   const auto& operation = op.detail<SurfaceOperation>();
   for (const int lane : each_of(warp.active)) {
     const Place place = place_of(op, warp, lane);
     if (place.bytes == nullptr) continue;
     const bool is_signed = operation.formatted ? place.format.kind == ChannelKind::Signed : operation.is_signed;
-    const T value = warp.lanes<T>(op.source(kAfterCoordinates))[lane];
-    const std::atomic_ref cell(*reinterpret_cast<T*>(place.bytes));
-    for (T old = cell.load(); !cell.compare_exchange_weak(old, reduced(*operation.reduction, is_signed, old, value));) {
-    }
+    const Type word = is_signed ? Type::S32 : Type::U32, wide = is_signed ? Type::S64 : Type::U64;
+    const uint64_t value = warp.read(op.source(kAfterCoordinates), lane);
+    const Reducer reducer = find_reducer(*operation.reduction, operation.element_bytes == 4 ? word : wide, false);
+    reducer(place.bytes, reinterpret_cast<const std::byte*>(&value), operation.element_bytes);
   }
-}
-
-Reduction take_reduction(Binder& binder) {
-  return static_cast<Reduction>(binder.require_one_of({"add", "min", "max", "and", "or"}));
 }
 
 }  // namespace
@@ -130,17 +114,17 @@ void bind_surface_access(Binder& binder) {
       .element_bytes = ptx::bytes_of(type),
       .count = binder.take_vector_length(),
       .is_signed = ptx::is_signed(type),
-      .reduction = reduces ? std::optional(take_reduction(binder)) : std::nullopt};
+      .reduction = reduces ? std::optional(take_atomic_operation(binder)) : std::nullopt};
   const size_t size = operation.element_bytes;
   if (operation.count > 4 || size > 8 || (loads && operation.formatted) ||
-      ((reduces || operation.formatted) && size < 4)) {
+      ((reduces || operation.formatted) && size < 4) || operation.reduction > AtomicOperation::Max) {
     binder.unsupported();
   }
   std::vector<Value> results, sources = image_sources(binder, loads ? 1 : 0, geometry, Type::S32);
   for (const ptx::Operand& element : binder.elements(loads ? 0 : 1, operation.count)) {
     loads ? results.push_back(binder.result(element, type)) : sources.push_back(binder.source(element, type));
   }
-  const Handler handler = loads ? load : !reduces ? store : size == 4 ? reduce<uint32_t> : reduce<uint64_t>;
+  const Handler handler = loads ? load : reduces ? reduce : store;
   binder.emit_effect(handler, results, sources).detail = std::make_shared<SurfaceOperation>(operation);
 }
 

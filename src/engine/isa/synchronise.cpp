@@ -27,7 +27,7 @@ void fence(const Op&, Warp&) {
 
 // Threads that exit count as arrived, so whoever waits must look too.
 void release_cluster_if_complete(const Warp& warp) {
-  const size_t warps = (warp.launch().block.count() + kWarpSize - 1) / kWarpSize;
+  const size_t warps = warp.launch().warps_per_block();
   for (const Block& block : warp.block->cluster) {
     for (size_t i = 0; i < warps; ++i) {
       if ((block.live_lanes[i] & ~block.cluster_arrivals[i]) != 0) return;
@@ -41,9 +41,11 @@ void arrive_at_cluster(const Op&, Warp& warp) {
   release_cluster_if_complete(warp);
 }
 
+// Lanes that came by different paths can stand here together, with some a whole round ahead of the others.
 void has_cluster_arrived(const Op& op, Warp& warp) {
   release_cluster_if_complete(warp);
-  fill(warp.lanes<uint32_t>(op.result()), to_lane((warp.block->cluster_arrivals[warp.index] & warp.active) == 0));
+  const LaneMask waiting = warp.block->cluster_arrivals[warp.index];
+  for (int lane = 0; lane < kWarpSize; ++lane) warp.write(op.result(), lane, to_lane(!has_lane(waiting, lane)));
 }
 
 void bind_cluster_barrier(Binder& binder) {

@@ -60,6 +60,8 @@ class Transfer {
   void store(uint64_t tile) const {
     const Type type = map_.type == Type::TF32 ? Type::F32 : map_.type;
     const Reducer reducer = copy_.reduction ? find_reducer(*copy_.reduction, type, map_.flushes) : nullptr;
+    require(map_.mode != Mode::Tiled || std::ranges::min(corner_) >= 0,
+            "a tensor copy to global memory cannot begin at a negative coordinate");
     require(!copy_.reduction || reducer != nullptr, "the tensor map's element type has no such reduction");
     for_each_unit(tile, [&](const std::byte* in_tile, uint64_t address, size_t inside) {
       if (inside == 0) return;

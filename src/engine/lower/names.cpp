@@ -25,9 +25,11 @@ constexpr size_t kSmallSharedGuardBytes = 1 << 10;
 constexpr size_t kMaxSharedPadding = size_t{1} << (kRankShift - 1);
 
 template <class Visit>
-void for_each_variable(const ptx::Operand& operand, Visit visit) {
-  if (operand.is(Kind::Variable)) visit(operand.index);
-  for (const ptx::Operand& part : operand.parts) for_each_variable(part, visit);
+void for_each_name(std::span<const ptx::Operand> operands, Visit visit) {
+  for (const ptx::Operand& operand : operands) {
+    if (operand.is(Kind::Variable) || operand.is(Kind::Symbol)) visit(operand);
+    for_each_name(operand.parts, visit);
+  }
 }
 
 }  // namespace
@@ -45,7 +47,7 @@ const Routine& KernelNames::routine_for(const Image::Symbol& function) {
 
 void KernelNames::add_indirect_targets() {
   if (!kernel_.indirect_targets.empty()) return;
-  for (const Image::Symbol* function : image_.address_taken_functions()) {
+  for (const Image::Symbol* function : image_.survey().address_taken) {
     kernel_.indirect_targets[function->address] = &routine_for(*function);
   }
 }
@@ -99,13 +101,37 @@ RoutineNames::RoutineNames(KernelNames& kernel, Routine& routine, FlowGraph& gra
       offsets_[i] = routine.parameters[i].offset;
     } else if (i < own_count) {
       auto& slots = i < function.results.size() ? routine.results : routine.parameters;
-      const size_t size = variable.in_register ? std::max<size_t>(variable.size, 4) : variable.size;
-      offsets_[i] = slots.emplace_back(reserve_in_frame(size, std::max<size_t>(variable.alignment, 8))).offset;
+      offsets_[i] = slots.emplace_back(reserve_parameter(variable)).offset;
     } else if (variable.space == Space::Local) {
       offsets_[i] = reserve_local(variable);
     }
   }
   lay_out_call_parameters(own_count);
+  place_shared_variables();
+}
+
+// The assembler lays out those that are used in the order of their declarations, which decides the gaps between them.
+void RoutineNames::place_shared_variables() {
+  std::map<const char*, const ptx::Variable*> used;  // By their place in the module's text.
+  const auto note = [&](const ptx::Variable* variable) {
+    if (variable != nullptr && variable->space == Space::Shared && !variable->external)
+      used[variable->name.data()] = variable;
+  };
+  for (const ptx::Instruction& instruction : routine_.body.instructions) {
+    for_each_name(instruction.operands, [&](const ptx::Operand& name) {
+      if (name.is(Kind::Variable)) return note(&routine_.body.variables[name.index]);
+      const Image::Symbol* symbol = image().find(name.name, routine_.module);
+      if (symbol != nullptr && symbol->module == routine_.module) note(symbol->variable);
+    });
+  }
+  for (const auto& [position, variable] : used) kernel_.place_shared(*variable);
+}
+
+// An array without a size takes the further arguments of a variadic function.
+Slot RoutineNames::reserve_parameter(const ptx::Variable& parameter) {
+  size_t size = parameter.size != 0 ? parameter.size : image().survey().largest_argument;
+  if (parameter.in_register) size = std::max<size_t>(size, 4);
+  return reserve_in_frame(size, std::max<size_t>(parameter.alignment, 8));
 }
 
 uint32_t RoutineNames::reserve_local(const ptx::Variable& variable) {
@@ -123,12 +149,10 @@ void RoutineNames::lay_out_call_parameters(size_t first) {
   std::vector<size_t> last_use(offsets_.size());
   std::vector<std::pair<size_t, uint32_t>> first_uses;
   for (size_t at = 1; at <= body.instructions.size(); ++at) {
-    for (const ptx::Operand& operand : body.instructions[at - 1].operands) {
-      for_each_variable(operand, [&](uint32_t index) {
-        if (index < first || body.variables[index].space != Space::Param) return;
-        if (std::exchange(last_use[index], at) == 0) first_uses.emplace_back(at, index);
-      });
-    }
+    for_each_name(body.instructions[at - 1].operands, [&](const ptx::Operand& name) {
+      if (!name.is(Kind::Variable) || name.index < first || body.variables[name.index].space != Space::Param) return;
+      if (std::exchange(last_use[name.index], at) == 0) first_uses.emplace_back(at, name.index);
+    });
   }
   const uint32_t start = routine_.frame_bytes;
   uint32_t end = start;
@@ -145,10 +169,11 @@ void RoutineNames::lay_out_call_parameters(size_t first) {
 
 Slot RoutineNames::reserve_in_frame(size_t size, size_t alignment) {
   const uint64_t offset = round_up(routine_.frame_bytes, alignment);
-  if (offset + size > kMaxFrameBytes) {
+  if (std::max(offset + size, alignment) > kMaxFrameBytes) {
     throw ptx::FormatError(fmt::format("{} has more local memory than a thread can get", routine_.function->name));
   }
   routine_.frame_bytes = offset + size;
+  routine_.frame_alignment = std::max<uint32_t>(routine_.frame_alignment, alignment);
   return {static_cast<uint32_t>(offset), static_cast<uint32_t>(size)};
 }
 

@@ -43,7 +43,9 @@ class RoutineNames final : public isa::Scope {
   Slot reserve_in_frame(size_t size, size_t alignment) override;
 
  private:
+  Slot reserve_parameter(const ptx::Variable& parameter);
   uint32_t reserve_local(const ptx::Variable& variable);
+  void place_shared_variables();
   void lay_out_call_parameters(size_t first);
 
   KernelNames& kernel_;
