@@ -16,6 +16,7 @@ add_library(warpwise_runtime SHARED
   device_calls/conditional.cpp
   device_calls/heap.cpp
   device_calls/nested.cpp
+  device_calls/nested_work.cpp
   device_calls/print.cpp
   device_calls/table.cpp
   error_texts.cpp
@@ -30,11 +31,14 @@ add_library(warpwise_runtime SHARED
   graphs/operation.cpp
   graphs/plan.cpp
   graphs/tracked.cpp
+  graphs/update.cpp
   graphs/user_object.cpp
   interprocess/file.cpp
   interprocess/memory.cpp
   interprocess/timeline.cpp
   kernel_task.cpp
+  launch.cpp
+  launch_hints.cpp
   library.cpp
   linker.cpp
   managed_hints.cpp

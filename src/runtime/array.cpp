@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "runtime/graphs/capture.h"
 #include "runtime/messages.h"
 #include "runtime/runtime.h"
 #include "runtime/tool.h"
@@ -72,6 +73,7 @@ bool has_valid_extent(const ArrayDescription& array, bool mipmapped) {
 }
 
 void check(const ArrayDescription& array, bool mipmapped) {
+  check_unsafe_call();
   texel_format(array.channels);
   if (array.has(cudaArraySparse | cudaArrayDeferredMapping)) stop_for_lack_of("sparse arrays and deferred mapping");
   require(!array.has(

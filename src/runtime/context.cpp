@@ -1,6 +1,7 @@
 #include "runtime/context.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "runtime/graphs/capture.h"
 #include "runtime/runtime.h"
@@ -10,6 +11,35 @@ namespace {
 
 constexpr size_t kMaxStackBytes = 512 << 10;
 constexpr size_t kPrintfBytesPerMultiprocessor = 64 << 10;
+constexpr size_t kMaxHeapBytes = 17'681'179'680;
+
+size_t granted_persisting_bytes(size_t wanted) {
+  const size_t most = Runtime::get().model().attribute(cudaDevAttrMaxPersistingL2CacheSize);
+  require(wanted <= most, "so much of the L2 cache cannot persist");
+  return wanted != 0 ? std::min<size_t>(engine::round_up(wanted, most / 10), most) : 0;
+}
+
+// What an H100 makes of a request.
+size_t granted_limit(cudaLimit which, size_t wanted) {
+  switch (which) {
+    case cudaLimitStackSize:
+      require(wanted <= kMaxStackBytes, "a thread's stack cannot exceed 512 KB");
+      return engine::round_up(wanted, 16);
+    case cudaLimitPrintfFifoSize:
+      return engine::round_up(std::clamp<size_t>(wanted, 512 << 10, size_t{2} << 30), 256);
+    case cudaLimitMallocHeapSize:
+      return wanted < kMaxHeapBytes ? engine::round_up(std::max<size_t>(wanted, 4 << 20), 64 << 10) : kMaxHeapBytes;
+    case cudaLimitDevRuntimePendingLaunchCount:
+      return std::max<size_t>(wanted, 32);
+    case cudaLimitMaxL2FetchGranularity:
+      require(wanted <= 128, "the L2 cache fetches at most 128 bytes");
+      return wanted;
+    case cudaLimitPersistingL2CacheSize:
+      return granted_persisting_bytes(wanted);
+    default:
+      return wanted;
+  }
+}
 
 }  // namespace
 
@@ -21,6 +51,7 @@ Context::Context(int device, unsigned initial_flags) : flags(initial_flags), dev
              {cudaLimitDevRuntimePendingLaunchCount, 2048},
              {cudaLimitMaxL2FetchGranularity, 64},
              {cudaLimitPersistingL2CacheSize, 0}};
+  if (model.architecture() < 90) limits_[cudaLimitDevRuntimeSyncDepth] = 2;
 }
 
 void Context::destroy() {
@@ -84,6 +115,7 @@ void Context::free(uint64_t address, std::initializer_list<Allocation::Kind> kin
 
 void Context::register_host(uint64_t address, uint64_t size, unsigned register_flags) const {
   require(register_flags < 2 * cudaHostRegisterReadOnly, "a registration flag is unknown");
+  check_unsafe_call();
   Runtime::get().memory().register_host({.kind = Allocation::Kind::Registered,
                                          .size = size,
                                          .device = device_,
@@ -113,29 +145,46 @@ std::shared_ptr<Module> Context::module(const std::shared_ptr<Library>& library)
   return modules_[library.get()] = std::move(loaded);
 }
 
+std::shared_ptr<Function> Context::function(const KernelName& kernel) {
+  std::shared_ptr<Function> found = module(kernel.library)->function(kernel.name);
+  found->inherit_cache_preference(cache_preference);
+  return found;
+}
+
 void Context::unload(const Library& library) {
   const std::lock_guard lock(modules_mutex_);
   modules_.erase(&library);
 }
 
+uint64_t Context::text_on_device(const char* text) {
+  const std::lock_guard lock(texts_mutex_);
+  if (const auto found = texts_.find(text); found != texts_.end()) return found->second;
+  const size_t size = std::strlen(text) + 1;
+  const Allocation copy =
+      Runtime::get().memory().allocate({.size = size, .device = device_, .context = id_, .internal = true});
+  std::memcpy(copy.contents, text, size);
+  return texts_[text] = copy.address;
+}
+
 size_t Context::limit(cudaLimit which) const {
   const std::lock_guard lock(limits_mutex_);
   const auto found = limits_.find(which);
-  require(found != limits_.end(), "there is no such limit", cudaErrorUnsupportedLimit);
+  require(found != limits_.end(), "there is no such limit",
+          which == cudaLimitDevRuntimeSyncDepth ? cudaErrorUnsupportedLimit : cudaErrorInvalidValue);
   return found->second;
 }
 
 void Context::set_limit(cudaLimit which, size_t value) {
-  if (which == cudaLimitDevRuntimeSyncDepth) return;  // Device code can no longer synchronise, so any depth is met.
-  limit(which);
-  if (which == cudaLimitStackSize) {
-    require(value <= kMaxStackBytes, "a thread's stack cannot exceed 512 KB");
-    value = engine::round_up(value, 16);
+  const size_t before = limit(which);
+  value = granted_limit(which, value);
+  if (which == cudaLimitStackSize || which == cudaLimitMallocHeapSize) {
+    check_unsafe_call();
+    wait_for_all();
+    catch_up();
   }
-  if (which == cudaLimitMallocHeapSize) {
-    synchronize();
-    require(!heap_.is_in_use(), "the heap's size is fixed once a kernel has used it");
-  }
+  require(which != cudaLimitMallocHeapSize || !heap_.is_in_use(), "the heap's size is fixed once a kernel has used it");
+  require(which != cudaLimitPrintfFifoSize || value == before || !output_.is_in_use(),
+          "printf's buffer is fixed once a kernel that prints has been launched");
   const std::lock_guard lock(limits_mutex_);
   limits_[which] = value;
 }

@@ -50,8 +50,11 @@ class Context : public std::enable_shared_from_this<Context> {
   void set_peer_access(int peer, bool allowed) const;
 
   std::shared_ptr<Module> module(const std::shared_ptr<Library>& library);
-  std::shared_ptr<Function> function(const KernelName& kernel) { return module(kernel.library)->function(kernel.name); }
+  std::shared_ptr<Function> function(const KernelName& kernel);
   void unload(const Library& library);
+
+  // Where kernels can read a copy of this text, which must be a constant.
+  uint64_t text_on_device(const char* text);
 
   size_t limit(cudaLimit which) const;
   void set_limit(cudaLimit which, size_t value);
@@ -61,9 +64,8 @@ class Context : public std::enable_shared_from_this<Context> {
   DeviceHeap& heap() { return heap_; }
   TextureObjects& textures() { return textures_; }
 
-  // These are kept for the program to read back, and change nothing.
-  std::atomic<unsigned> flags;
-  std::atomic<int> cache_preference = 0;
+  std::atomic<unsigned> flags;  // Only cudaDeviceSyncMemops changes anything.
+  std::atomic<cudaFuncCache> cache_preference = cudaFuncCachePreferNone;
 
  private:
   const int device_;
@@ -80,6 +82,8 @@ class Context : public std::enable_shared_from_this<Context> {
   std::map<cudaLimit, size_t> limits_;
   std::mutex modules_mutex_;
   std::map<const Library*, std::shared_ptr<Module>> modules_;
+  std::mutex texts_mutex_;
+  std::map<const char*, uint64_t> texts_;
 };
 
 }  // namespace warpwise::runtime

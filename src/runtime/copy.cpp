@@ -43,6 +43,39 @@ void for_each_row(const Extent& extent, Visit visit) {
   }
 }
 
+Region target_at(const Pitched& rows, const Extent& extent, bool on_device) {
+  Region region = region_at(rows, extent, on_device);
+  require(extent.is_empty() || region.is_pageable ||
+              !Runtime::get().memory().is_read_only(rows.address, bytes_spanned(rows, extent)),
+          "the destination was registered or mapped as read-only");
+  return region;
+}
+
+void require_pitches(size_t to, size_t from, const Extent& extent) {
+  require((extent.height <= 1 && extent.depth <= 1) || extent.width <= std::min(to, from),
+          "a row is wider than its pitch", cudaErrorInvalidPitchValue);
+}
+
+Extent extent_of(const cudaExtent& extent) { return {extent.width, extent.height, extent.depth}; }
+
+bool always_blocks(const Stream& stream, Blocking blocking) {
+  return blocking == Blocking::Synchronous && (stream.context()->flags & cudaDeviceSyncMemops) != 0;
+}
+
+bool reaches_peer(const CopyWork& copy, const Stream& stream) {
+  const int own = stream.context()->device();
+  return copy.to.is_on_device && copy.from.is_on_device && (copy.to.device != own || copy.from.device != own);
+}
+
+// Such a copy follows all earlier work of both devices, and all their later work follows it.
+void copy_between_devices(Stream& stream, CopyWork copy) {
+  forbid_capture(stream);
+  for (const auto& context : Runtime::get().contexts()) {
+    if (context->device() == copy.to.device || context->device() == copy.from.device) context->wait_for_all();
+  }
+  stream.submit_and_wait(std::move(copy));
+}
+
 }  // namespace
 
 Region region_at(const Pitched& rows, const Extent& extent, bool on_device) {
@@ -56,6 +89,8 @@ Region region_at(const Pitched& rows, const Extent& extent, bool on_device) {
     require(allocation->holds(rows.address, size), "the range runs past the end of its allocation", range);
     region.start = allocation->contents_at(rows.address);
     region.is_on_device = allocation->kind == Allocation::Kind::Device;
+    region.is_managed = allocation->kind == Allocation::Kind::Managed;
+    region.device = allocation->device;
     return region;
   }
   require(!on_device, "a pointer that must be to device memory is not", range);
@@ -68,18 +103,40 @@ Region region_at(const Pitched& rows, const Extent& extent, bool on_device) {
 
 // With unified addressing the pointers decide the direction. The kind only rules out pageable memory on a device side.
 CopyWork make_copy(const Pitched& to, const Pitched& from, const Extent& extent, cudaMemcpyKind kind) {
-  require(kind >= cudaMemcpyHostToHost && kind <= cudaMemcpyDefault, "the direction is unknown",
+  require(extent.is_empty() || (kind >= cudaMemcpyHostToHost && kind <= cudaMemcpyDefault), "the direction is unknown",
           cudaErrorInvalidMemcpyDirection);
-  require((extent.height <= 1 && extent.depth <= 1) || extent.width <= std::min(to.pitch, from.pitch),
-          "a row is wider than its pitch", cudaErrorInvalidPitchValue);
-  return {region_at(to, extent, kind == cudaMemcpyHostToDevice || kind == cudaMemcpyDeviceToDevice),
+  require_pitches(to.pitch, from.pitch, extent);
+  return {target_at(to, extent, kind == cudaMemcpyHostToDevice || kind == cudaMemcpyDeviceToDevice),
           region_at(from, extent, kind == cudaMemcpyDeviceToHost || kind == cudaMemcpyDeviceToDevice), extent};
 }
 
 FillWork make_fill(const Pitched& to, const Extent& extent, uint32_t value, size_t value_size) {
   require(to.address % value_size == 0 && (extent.height <= 1 || to.pitch % value_size == 0),
           "the elements are misaligned");
-  return {region_at(to, extent, true), extent, value, value_size};
+  return {target_at(to, extent, true), extent, value, value_size};
+}
+
+Pitched box_at(const cudaPitchedPtr& memory, const cudaPos& position, const Extent& extent) {
+  const bool is_bare_row = extent.height == 1 && extent.depth == 1 && memory.pitch == 0;
+  require(is_bare_row || position.x + extent.width <= memory.pitch, "a row is wider than its pitch");
+  require(extent.depth == 1 || extent.height <= memory.ysize, "a slice is higher than its `ysize`",
+          cudaErrorInvalidPitchValue);
+  require(memory.ysize == 0 || position.y + extent.height <= memory.ysize, "the copy runs past the end of a slice");
+  const size_t slice_pitch = memory.pitch * memory.ysize;
+  return {address_of(memory.ptr) + position.z * slice_pitch + position.y * memory.pitch + position.x, memory.pitch,
+          slice_pitch};
+}
+
+CopyWork make_copy_3d(const cudaMemcpy3DParms& p) {
+  const Extent extent = extent_of(p.extent);
+  if (extent.is_empty()) return {.extent = extent};
+  require_pitches(p.dstPtr.pitch, p.srcPtr.pitch, extent);
+  return make_copy(box_at(p.dstPtr, p.dstPos, extent), box_at(p.srcPtr, p.srcPos, extent), extent, p.kind);
+}
+
+FillWork make_fill_3d(const cudaPitchedPtr& to, const cudaExtent& extent, uint32_t value) {
+  require(extent_of(extent).is_empty() || extent.height <= to.ysize, "a slice is higher than its `ysize`");
+  return make_fill({address_of(to.ptr), to.pitch, to.pitch * to.ysize}, extent_of(extent), value);
 }
 
 void stage_source(CopyWork& copy) {
@@ -94,17 +151,21 @@ void stage_source(CopyWork& copy) {
 void submit_copy(Stream& stream, CopyWork copy, Blocking blocking) {
   if (copy.extent.is_empty()) return;
   if (blocking == Blocking::Asynchronous && is_capturing(stream)) return capture(stream, std::move(copy));
+  if (blocking == Blocking::Synchronous && reaches_peer(copy, stream))
+    return copy_between_devices(stream, std::move(copy));
   const bool is_small = copy.extent.width * copy.extent.height * copy.extent.depth <= kMaxStagedBytes;
   if (blocking == Blocking::Asynchronous && copy.from.is_pageable && copy.to.is_on_device && is_small)
     stage_source(copy);
   const bool waits = blocking == Blocking::Synchronous ? !(copy.to.is_on_device && copy.from.is_on_device)
-                                                       : copy.to.is_pageable || copy.from.is_pageable;
-  waits ? stream.submit_and_wait(std::move(copy)) : stream.submit(std::move(copy));
+                                                       : copy.to.is_pageable || copy.from.is_pageable ||
+                                                             (copy.to.is_on_host() && copy.from.is_on_host());
+  waits || always_blocks(stream, blocking) ? stream.submit_and_wait(std::move(copy)) : stream.submit(std::move(copy));
 }
 
 void submit_fill(Stream& stream, const FillWork& fill, Blocking blocking) {
   if (fill.extent.is_empty()) return;
-  blocking == Blocking::Synchronous && !fill.to.is_on_device ? stream.submit_and_wait(fill) : stream.submit(fill);
+  const bool waits = blocking == Blocking::Synchronous && !fill.to.is_on_device;
+  waits || always_blocks(stream, blocking) ? stream.submit_and_wait(fill) : stream.submit(fill);
 }
 
 void perform(const CopyWork& copy) {

@@ -47,11 +47,10 @@ std::shared_ptr<const CapturePoint> Event::captured() const {
 
 TaskPtr Event::latest_for_host() const {
   if (const auto point = captured()) forbid_capture(*point);
-  check_unsafe_call();
   return latest();
 }
 
-void Event::record(Stream& stream, bool external) {
+void Event::record(Stream& stream, bool external, const cudaGraphEdgeData& edge) {
   require(stream.context() == context_, "the event and the stream belong to different devices",
           cudaErrorInvalidResourceHandle);
   if (external) return capture(stream, RecordEvent{shared_from_this()});
@@ -61,13 +60,13 @@ void Event::record(Stream& stream, bool external) {
     if (timeline_ != nullptr) stream.enqueue(NoWork(), {latest()});
     return;
   }
-  auto point = capture_point(stream);
+  auto point = capture_point(stream, edge);
   const std::lock_guard lock(mutex_);
   captured_ = std::move(point);
 }
 
 void Event::hold(Stream& stream, bool external) {
-  if (external && is_capturing(stream)) return capture(stream, WaitForEvent{shared_from_this()});
+  if (external) return capture(stream, WaitForEvent{shared_from_this()});
   if (const auto point = captured()) return wait_for(*point, stream);
   const TaskPtr task = latest();
   if (task == nullptr) return;
@@ -76,12 +75,15 @@ void Event::hold(Stream& stream, bool external) {
 }
 
 void Event::synchronize() const {
-  Runtime::get().scheduler().wait(latest_for_host());
+  const TaskPtr task = latest_for_host();
+  check_unsafe_call();
+  Runtime::get().scheduler().wait(task);
   context_->catch_up();
 }
 
 bool Event::is_done() const {
   const TaskPtr task = latest_for_host();
+  check_unsafe_call();
   const bool done = task == nullptr || task->poll();
   if (done) context_->catch_up();
   return done;

@@ -20,7 +20,8 @@ class Event : public std::enable_shared_from_this<Event> {
   SharedFile::Name shared_name() const;
 
   // Under capture these two only shape the graph, unless they are `external`: then each is a node that uses the event.
-  void record(Stream& stream, bool external = false);
+  // `edge` is the data of the edges to the nodes that will wait for this record.
+  void record(Stream& stream, bool external = false, const cudaGraphEdgeData& edge = {});
   // Makes the stream's later work wait for the latest record.
   void hold(Stream& stream, bool external = false);
   void synchronize() const;
@@ -29,6 +30,7 @@ class Event : public std::enable_shared_from_this<Event> {
   std::optional<float> time_since(const Event& start) const;
 
   const std::shared_ptr<Context>& context() const { return context_; }
+  unsigned flags() const { return flags_; }
 
   // The task that the latest record outside a capture stands for, if any.
   TaskPtr latest() const;

@@ -14,6 +14,8 @@ namespace {
 using engine::Dim3;
 
 constexpr size_t kMaxLocalBytes = 512 << 10;
+constexpr int kMaxClusterBlocksPerSm = 8;
+constexpr Dim3 kNoCluster{0, 0, 0};
 
 const gpus::Model& model() { return Runtime::get().model(); }
 uint64_t limit(cudaDeviceAttr attribute) { return model().attribute(attribute); }
@@ -36,6 +38,13 @@ void require_at_most(uint64_t amount, uint64_t most, const char* what, const cha
 }
 
 }  // namespace
+
+void LaunchShape::set_cluster(const Dim3& size) {
+  cluster = size != kNoCluster ? std::optional(size) : std::nullopt;
+  is_cluster_implied = false;
+}
+
+Dim3 LaunchShape::chosen_cluster() const { return is_cluster_implied ? kNoCluster : cluster.value_or(kNoCluster); }
 
 std::optional<std::string> LaunchShape::broken_limit() const {
   if (auto broken = broken_extent("grid", grid, cudaDevAttrMaxGridDimX)) return broken;
@@ -95,17 +104,17 @@ LaunchShape Function::checked(LaunchShape shape) const {
   require_at_most(lowered->entry().stack_bytes, kMaxLocalBytes, "bytes of local memory", "the limit is");
   check_cluster(shape);
   if (shape.cooperative) {
-    require_at_most(shape.grid.count(),
-                    active_blocks_per_sm(threads, shape.dynamic_shared_bytes) * limit(cudaDevAttrMultiProcessorCount),
-                    "blocks in the cooperative launch", "the device only holds", cudaErrorCooperativeLaunchTooLarge);
+    require_at_most(shape.grid.count(), active_blocks(shape), "blocks in the cooperative launch",
+                    "the device only holds", cudaErrorCooperativeLaunchTooLarge);
   }
   return shape;
 }
 
 void Function::check_cluster(LaunchShape& shape) const {
   constexpr cudaError_t kCode = cudaErrorInvalidClusterSize;
-  if (const Dim3 required{required_cluster_[0], required_cluster_[1], required_cluster_[2]}; required.count() != 0) {
+  if (const Dim3 required{required_cluster_[0], required_cluster_[1], required_cluster_[2]}; required != kNoCluster) {
     require(shape.cluster.value_or(required) == required, "the kernel requires another cluster size", kCode);
+    shape.is_cluster_implied |= !shape.cluster;
     shape.cluster = required;
   }
   require(shape.cluster || !symbol_.function->explicit_cluster, "the kernel must be launched with a cluster size",
@@ -135,6 +144,7 @@ cudaFuncAttributes Function::attributes() const {
   attributes.requiredClusterWidth = static_cast<int>(required_cluster_[0]);
   attributes.requiredClusterHeight = static_cast<int>(required_cluster_[1]);
   attributes.requiredClusterDepth = static_cast<int>(required_cluster_[2]);
+  attributes.clusterSchedulingPolicyPreference = cluster_policy_;
   attributes.nonPortableClusterSizeAllowed = static_cast<int>(allows_large_clusters_);
   return attributes;
 }
@@ -156,13 +166,27 @@ void Function::set_attribute(cudaFuncAttribute attribute, int value) {
     case cudaFuncAttributeRequiredClusterWidth:
     case cudaFuncAttributeRequiredClusterHeight:
     case cudaFuncAttributeRequiredClusterDepth:
-      require(!symbol_.function->required_cluster, "the cluster size was fixed in the source", cudaErrorNotPermitted);
-      require(value >= 0, "a cluster size is negative");
-      required_cluster_[attribute - cudaFuncAttributeRequiredClusterWidth] = value;
+      require_cluster(attribute - cudaFuncAttributeRequiredClusterWidth, value);
       break;
-    default:  // The scheduling policy is a hint.
+    default:
       require(attribute == cudaFuncAttributeClusterSchedulingPolicyPreference, "the attribute cannot be set");
+      require(value >= 0 && value <= cudaClusterSchedulingPolicyLoadBalancing, "the scheduling policy is unknown");
+      cluster_policy_ = value;
   }
+}
+
+void Function::require_cluster(int axis, int size) {
+  require(!symbol_.function->required_cluster || std::cmp_equal(required_cluster_[axis].load(), size),
+          "the cluster size was fixed in the source");
+  require(size >= 0, "a cluster size is negative");
+  required_cluster_[axis] = size;
+}
+
+int Function::carveout_percent() const {
+  constexpr std::array kByPreference{-1, 100, 0, 50};  // None, shared memory, L1, both alike.
+  if (const int chosen = carveout_percent_; chosen >= 0) return chosen;
+  const cudaFuncCache own = own_cache_preference_;
+  return kByPreference[own != cudaFuncCachePreferNone ? own : context_cache_preference_.load()];
 }
 
 gpus::KernelUsage Function::usage() const {
@@ -172,7 +196,7 @@ gpus::KernelUsage Function::usage() const {
           .max_threads_per_block = gpus::max_block_threads(model(), std::max(registers, 1)),
           .max_dynamic_shared = max_dynamic_shared(),
           .barriers = 1,
-          .carveout_percent = carveout_percent_};
+          .carveout_percent = carveout_percent()};
 }
 
 int Function::active_blocks_per_sm(int threads, size_t dynamic_shared_bytes) const {
@@ -180,8 +204,22 @@ int Function::active_blocks_per_sm(int threads, size_t dynamic_shared_bytes) con
   return gpus::active_blocks_per_sm(model(), usage(), threads, dynamic_shared_bytes);
 }
 
+int Function::active_blocks(const LaunchShape& shape) const {
+  const int per_sm = active_blocks_per_sm(static_cast<int>(shape.block.count()), shape.dynamic_shared_bytes);
+  return per_sm * model().attribute(cudaDevAttrMultiProcessorCount);
+}
+
+int Function::active_clusters(LaunchShape shape) const {
+  if (const auto broken = shape.broken_limit()) throw Error(cudaErrorInvalidValue, *broken);
+  check_cluster(shape);
+  if (!shape.cluster) return 0;
+  const int most = kMaxClusterBlocksPerSm * model().attribute(cudaDevAttrMultiProcessorCount);
+  return std::min(active_blocks(shape), most) / static_cast<int>(shape.cluster->count());
+}
+
 size_t Function::available_dynamic_shared(int blocks, int threads) const {
   require(blocks > 0 && threads > 0, "there must be a block, and it must have threads");
+  require(blocks <= active_blocks_per_sm(threads, 0), "so many blocks never fit on a multiprocessor");
   return gpus::available_dynamic_shared(model(), usage(), blocks, threads);
 }
 

@@ -21,9 +21,12 @@ struct LaunchShape {
   size_t dynamic_shared_bytes = 0;
   std::optional<engine::Dim3> cluster;
   bool cooperative = false;
+  bool is_cluster_implied = false;  // The kernel requires it, and the launch did not name it.
 
-  // Whether the device can have such a grid and block, whatever the kernel.
-  // Says which limit the grid or the block breaks, if any.
+  // As launch attributes have it: all zeros stand for no cluster.
+  void set_cluster(const engine::Dim3& size);
+  engine::Dim3 chosen_cluster() const;
+  // Says which of the device's limits the grid or the block breaks, whatever the kernel.
   std::optional<std::string> broken_limit() const;
 };
 
@@ -44,22 +47,32 @@ class Function {
 
   cudaFuncAttributes attributes() const;
   void set_attribute(cudaFuncAttribute attribute, int value);
+  // The kernel's own preference comes before its context's, and a carveout before both.
+  void set_cache_preference(cudaFuncCache preference) { own_cache_preference_ = preference; }
+  void inherit_cache_preference(cudaFuncCache preference) { context_cache_preference_ = preference; }
   gpus::KernelUsage usage() const;
   int active_blocks_per_sm(int threads, size_t dynamic_shared_bytes) const;
   size_t available_dynamic_shared(int blocks, int threads) const;
-  int carveout_percent() const { return carveout_percent_; }
+  // On the whole device.
+  int active_blocks(const LaunchShape& shape) const;
+  int active_clusters(LaunchShape shape) const;
+  int carveout_percent() const;
   int max_cluster_size() const { return allows_large_clusters_ ? 16 : 8; }
 
  private:
   size_t max_dynamic_shared() const;
   int max_threads(int registers) const;
   void check_cluster(LaunchShape& shape) const;
+  void require_cluster(int axis, int size);
 
   Module& module_;
   const engine::Image::Symbol& symbol_;
   std::vector<engine::Slot> parameters_;
   std::atomic<int> max_dynamic_shared_ = -1;
   std::atomic<int> carveout_percent_ = -1;
+  std::atomic<cudaFuncCache> own_cache_preference_ = cudaFuncCachePreferNone;
+  std::atomic<cudaFuncCache> context_cache_preference_ = cudaFuncCachePreferNone;
+  std::atomic<int> cluster_policy_ = 0;
   std::atomic<bool> allows_large_clusters_ = false;
   std::array<std::atomic<uint32_t>, 3> required_cluster_{};
 };

@@ -112,6 +112,7 @@ void note_advice(const ManagedRange& range, cudaMemoryAdvise advice, const cudaM
   require(advice >= cudaMemAdviseSetReadMostly && advice <= cudaMemAdviseUnsetAccessedBy, "the advice is unknown");
   const bool is_about_access = advice >= cudaMemAdviseSetAccessedBy;
   const Place place = is_about_access || advice == cudaMemAdviseSetPreferredLocation ? place_of(location) : Place();
+  require(!is_about_access || place.type <= cudaMemLocationTypeHost, "only a device or the host can be an accessor");
   HintTable::get().visit(range, [&](Hints& hints) {
     if (is_about_access) {
       hints.accessors[place.device() - cudaCpuDeviceId] = advice == cudaMemAdviseSetAccessedBy;

@@ -109,6 +109,7 @@ void Memory::register_host(Allocation request) {
   request.contents = static_cast<std::byte*>(pointer_to(request.address));
   request.id = ++last_id_;
   allocations_[request.address] = request;
+  if ((request.flags & cudaHostRegisterReadOnly) != 0) read_only_[request.address] = request.address + request.size;
   for (Device& device : devices_) device.table.map_host(request.address, request.size);
   lock.unlock();
   if (Tool* tool = Tool::active()) tool->on_allocate(request);
@@ -117,6 +118,7 @@ void Memory::register_host(Allocation request) {
 void Memory::release_locked(const Allocation& allocation) {
   if (allocation.kind == Kind::Registered) {
     for (Device& device : devices_) device.table.unmap_host(allocation.address);
+    read_only_.erase(allocation.address);
     return;
   }
   if (has_own_pages(allocation.size)) return unmap_pages(allocation.address);
@@ -150,6 +152,12 @@ std::optional<Allocation> Memory::find(uint64_t address) const {
   const auto after = allocations_.upper_bound(address);
   if (after == allocations_.begin() || !std::prev(after)->second.holds(address, 1)) return std::nullopt;
   return std::prev(after)->second;
+}
+
+bool Memory::is_read_only(uint64_t address, uint64_t size) const {
+  const std::lock_guard lock(mutex_);
+  const auto after = read_only_.lower_bound(address + size);
+  return after != read_only_.begin() && std::prev(after)->second > address;
 }
 
 uint64_t Memory::free_bytes(int device) const {
@@ -201,12 +209,16 @@ void Memory::refund(int device, uint64_t bytes) {
   devices_[device].used_bytes -= std::min(bytes, devices_[device].used_bytes);
 }
 
-void Memory::set_accessors(const Pages& pages, int owner, std::bitset<kMaxDevices> accessors) {
+void Memory::set_rights(const Pages& pages, int owner, const Rights& rights) {
   const std::lock_guard lock(mutex_);
   for (size_t device = 0; device < devices_.size(); ++device)
-    accessors[device] ? devices_[device].table.map(pages) : devices_[device].table.unmap(pages);
+    rights[device] != cudaMemAccessFlagsProtNone ? devices_[device].table.map(pages)
+                                                 : devices_[device].table.unmap(pages);
   cut_from_mapping(pages);
-  if (accessors.none()) return;
+  read_only_.erase(pages.address);
+  const unsigned widest = std::ranges::max(rights);
+  if (widest == cudaMemAccessFlagsProtNone) return;
+  if (widest == cudaMemAccessFlagsProtRead) read_only_[pages.address] = pages.address + pages.size;
   join_mappings({.size = pages.size,
                  .device = owner,
                  .internal = true,

@@ -67,6 +67,8 @@ class Memory {
   std::optional<Allocation> find(uint64_t address) const;
   // Whether the address lies where device pointers do, allocated or not.
   bool is_ours(uint64_t address) const { return space_.contains(address); }
+  // Whether any of these bytes is one that devices may read but none may write.
+  bool is_read_only(uint64_t address, uint64_t size) const;
   uint64_t free_bytes(int device) const;
 
   const engine::PageTable& page_table(int device) const { return devices_[device].table; }
@@ -81,8 +83,9 @@ class Memory {
   void unreserve(const Pages& pages);
   void charge(int device, uint64_t bytes);
   void refund(int device, uint64_t bytes);
-  // Which devices reach these reserved pages. Copies reach them too, if any device does.
-  void set_accessors(const Pages& pages, int owner, std::bitset<kMaxDevices> accessors);
+  // What each device may do with these reserved pages, as cudaMemAccessFlags. Copies may do what any device may.
+  using Rights = std::array<unsigned, kMaxDevices>;
+  void set_rights(const Pages& pages, int owner, const Rights& rights);
 
  private:
   struct Device {
@@ -118,6 +121,7 @@ class Memory {
   engine::RangeAllocator host_small_;
   std::map<uint64_t, Mapping> mappings_;
   std::map<uint64_t, Allocation> allocations_;
+  std::map<uint64_t, uint64_t> read_only_;  // From start to end.
   uint64_t last_id_ = 0;
 };
 

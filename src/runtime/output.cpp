@@ -14,7 +14,13 @@ constexpr auto kDriverPollTime = std::chrono::milliseconds(100);
 
 void Output::expect() {
   const std::lock_guard lock(mutex_);
+  is_in_use_ = true;
   ++expected_;
+}
+
+bool Output::is_in_use() {
+  const std::lock_guard lock(mutex_);
+  return is_in_use_;
 }
 
 void Output::deliver(const std::string& text) {

@@ -16,6 +16,7 @@ class Output {
   // Some of a launch's text, which is too much or too old to hold back.
   void write_now(const std::string& text);
   void flush();
+  bool is_in_use();
   // A GPU drops what the program did not wait for. So do we, but with a word about it.
   void close();
 
@@ -23,6 +24,7 @@ class Output {
   void flush_locked();
 
   std::mutex mutex_;
+  bool is_in_use_ = false;
   size_t expected_ = 0;
   std::string pending_;
   std::chrono::steady_clock::time_point last_delivery_;

@@ -18,6 +18,10 @@ Allocation request_for(const cudaMemPoolProps& properties) {
   const cudaMemLocation& location = properties.location;
   const bool is_managed = properties.allocType == cudaMemAllocationTypeManaged;
   require(is_managed || properties.allocType == cudaMemAllocationTypePinned, "the allocation type is unknown");
+  const int possible = location.type == cudaMemLocationTypeHost
+                           ? cudaMemHandleTypeNone
+                           : cudaMemHandleTypePosixFileDescriptor | cudaMemHandleTypeFabric;
+  require((properties.handleTypes & ~possible) == 0, "such a pool cannot be shared in that way");
   if (location.type == cudaMemLocationTypeDevice) {
     require(location.id >= 0 && location.id < Runtime::get().device_count(), "there is no such device");
     return {.kind = is_managed ? Kind::Managed : Kind::Device, .device = location.id};
@@ -37,9 +41,11 @@ std::array<int, 3> key_of(const cudaMemLocation& location, cudaMemAllocationType
 
 }  // namespace
 
-Pool::Pool(const cudaMemPoolProps& properties) : properties_(properties), request_(request_for(properties)) {}
+Pool::Pool(const cudaMemPoolProps& properties, bool is_imported)
+    : properties_(properties), request_(request_for(properties)), is_imported_(is_imported) {}
 
 uint64_t Pool::allocate(uint64_t size, Stream& stream) {
+  require_can_allocate();
   if (size == 0) return 0;
   std::unique_lock lock(mutex_);
   if (is_capturing(stream)) {
@@ -60,13 +66,24 @@ uint64_t Pool::allocate(uint64_t size, Stream& stream) {
   return address;
 }
 
+void Pool::add_spare(uint64_t ticket, Spare spare) {
+  fits_.emplace(spare.size, spare.stream, ticket);
+  spares_of(spare.stream).emplace(ticket, std::move(spare));
+}
+
+Pool::Spare Pool::take_spare(Spares& spares, uint64_t ticket) {
+  Spare spare = std::move(spares.extract(ticket).mapped());
+  fits_.erase({spare.size, spare.stream, ticket});
+  return spare;
+}
+
 std::optional<uint64_t> Pool::reuse(uint64_t size, const Stream& stream) {
-  const auto found = std::ranges::find_if(spares_, [&](const auto& entry) {
-    const Spare& spare = entry.second;
-    return spare.size == size && (!spare.pending || spare.stream == stream.id());
-  });
-  if (found == spares_.end()) return std::nullopt;
-  return spares_.extract(found).mapped().address;
+  for (const uint64_t holder : {stream.id(), uint64_t{0}}) {
+    const auto fit = fits_.lower_bound({size, holder, 0});
+    if (fit != fits_.end() && std::get<0>(*fit) == size && std::get<1>(*fit) == holder)
+      return take_spare(spares_of(holder), std::get<2>(*fit)).address;
+  }
+  return std::nullopt;
 }
 
 // Blocks whose freeing is still to come take no host memory before their turn, but do count against the device's.
@@ -77,9 +94,9 @@ uint64_t Pool::grow(uint64_t size, std::unique_lock<std::mutex>& lock) {
     try {
       return add_block(size);
     } catch (const Error&) {
-      if (spares_.empty() || size > Runtime::get().model().memory_bytes) throw;
+      if (fits_.empty() || size > Runtime::get().model().memory_bytes) throw;
     }
-    const TaskPtr oldest = spares_.begin()->second.pending;
+    const TaskPtr oldest = settled_.empty() ? pending_.begin()->second.release : nullptr;
     lock.unlock();
     Runtime::get().scheduler().wait(oldest);
     lock.lock();
@@ -107,42 +124,39 @@ void Pool::take_back(uint64_t address, Stream* stream) {
   require(!block.empty(), "the memory has been freed already", freeing(address));
   used_.current -= block.mapped();
   const uint64_t ticket = ++last_ticket_;
-  Spare& spare = spares_[ticket] = {address, block.mapped()};
-  if (Tool* tool = Tool::active(); tool != nullptr && stream == nullptr) tool->on_release(address);
-  if (stream == nullptr) return release_down_to(release_threshold_);
-  const HostWork settling{[pool = shared_from_this(), ticket](cudaError_t) { pool->settle(ticket); },
+  if (stream == nullptr) return settle({address, block.mapped()}, ticket);
+  const HostWork settling{[pool = shared_from_this(), ticket](cudaError_t) { pool->settle_pending(ticket); },
                           Task::Venue::Workers};
   const TaskPtr task = make_task(settling, stream->context());
-  spare.stream = stream->id();
-  spare.pending = task;
+  add_spare(ticket, {address, block.mapped(), stream->id(), task});
   lock.unlock();
   stream->append(task);
 }
 
-void Pool::settle(uint64_t ticket) {
-  const std::lock_guard lock(mutex_);
-  if (const auto found = spares_.find(ticket); found != spares_.end()) {
-    found->second.pending = nullptr;
-    if (Tool* tool = Tool::active()) tool->on_release(found->second.address);
-  }
+void Pool::settle(const Spare& spare, uint64_t ticket) {
+  if (Tool* tool = Tool::active()) tool->on_release(spare.address);
+  add_spare(ticket, {spare.address, spare.size});
   release_down_to(release_threshold_);
+}
+
+// Its stream may have taken it again by now.
+void Pool::settle_pending(uint64_t ticket) {
+  const std::lock_guard lock(mutex_);
+  if (pending_.contains(ticket)) settle(take_spare(pending_, ticket), ticket);
 }
 
 // Whoever calls this holds a pointer to the pool.
 void Pool::release_down_to(uint64_t bytes) {
-  for (auto entry = spares_.begin(); entry != spares_.end() && reserved_.current > bytes;) {
-    if (entry->second.pending) {
-      ++entry;
-      continue;
-    }
-    Runtime::get().memory().release(entry->second.address);
-    reserved_.current -= entry->second.size;
-    entry = spares_.erase(entry);
+  while (!settled_.empty() && reserved_.current > bytes) {
+    const Spare spare = take_spare(settled_, settled_.begin()->first);
+    Runtime::get().memory().release(spare.address);
+    reserved_.current -= spare.size;
   }
   if (reserved_.current == 0) self_ = nullptr;
 }
 
 void Pool::trim_to(uint64_t bytes) {
+  check_unsafe_call();
   const std::lock_guard lock(mutex_);
   release_down_to(bytes);
 }
@@ -198,13 +212,20 @@ void Pool::set_access(const cudaMemAccessDesc& wanted) {
                    cudaErrorInvalidDevice);
   }
   require(wanted.location.type == cudaMemLocationTypeDevice, "only a device can be given access");
+  require(wanted.flags == cudaMemAccessFlagsProtNone || wanted.flags == cudaMemAccessFlagsProtRead ||
+              wanted.flags == cudaMemAccessFlagsProtReadWrite,
+          "the kind of access is unknown");
+  require(wanted.flags != cudaMemAccessFlagsProtRead || request_.kind == Kind::Device,
+          "a pool on the host cannot be read-only", cudaErrorNotSupported);
   const std::lock_guard lock(mutex_);
   access_.erase(wanted.location.id);
   if (wanted.flags == cudaMemAccessFlagsProtNone) return;
   access_[wanted.location.id] = wanted.flags;
   Memory& memory = Runtime::get().memory();
   for (const auto& [address, size] : lent_) memory.share(address, wanted.location.id);
-  for (const auto& [ticket, spare] : spares_) memory.share(spare.address, wanted.location.id);
+  for (const Spares* spares : {&pending_, &settled_}) {
+    for (const auto& [ticket, spare] : *spares) memory.share(spare.address, wanted.location.id);
+  }
 }
 
 Pools& Pools::get() {
@@ -212,8 +233,8 @@ Pools& Pools::get() {
   return *pools;
 }
 
-cudaMemPool_t Pools::create(const cudaMemPoolProps& properties) {
-  return pools_.add<cudaMemPool_t>(std::make_shared<Pool>(properties));
+cudaMemPool_t Pools::create(const cudaMemPoolProps& properties, bool is_imported) {
+  return pools_.add<cudaMemPool_t>(std::make_shared<Pool>(properties, is_imported));
 }
 
 void Pools::destroy(cudaMemPool_t handle) {
@@ -243,6 +264,7 @@ cudaMemPool_t Pools::current(const cudaMemLocation& location, cudaMemAllocationT
 }
 
 void Pools::set_current(const cudaMemLocation& location, cudaMemAllocationType type, cudaMemPool_t handle) {
+  at(handle)->require_can_allocate();
   const cudaMemPoolProps properties = at(handle)->properties();
   require(key_of(properties.location, properties.allocType) == key_of(location, type), "the pool is of another place");
   const std::lock_guard lock(mutex_);
@@ -263,7 +285,8 @@ void free_in_order(uint64_t address, Stream& stream) {
   require(allocation && (allocation->address == address || is_imported(*allocation)) && !allocation->internal,
           "the pointer is not one that this call can free", freeing(address));
   if (const auto lender = allocation->lender.lock()) return lender->take_back(address, &stream);
-  require(allocation->kind == Kind::Device, "the memory is not on a device", cudaErrorNotSupported);
+  require(allocation->kind == Kind::Device, "the memory is not on a device",
+          allocation->kind == Kind::Managed ? cudaErrorNotSupported : cudaErrorInvalidValue);
   const auto release = [&memory, address, id = allocation->id](cudaError_t) {
     // A second free must not take whatever has the address by then.
     if (const auto found = memory.find(address); found && found->id == id) memory.release(address);

@@ -7,6 +7,8 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
+#include <tuple>
 #include <vector>
 
 #include "runtime/handles.h"
@@ -31,7 +33,8 @@ struct Gauge {
 // Every block is an allocation of its own, of exactly the size asked for, so it has bounds like any other.
 class Pool final : public Lender, public std::enable_shared_from_this<Pool> {
  public:
-  explicit Pool(const cudaMemPoolProps& properties);
+  // An imported pool only lets the program import pointers.
+  Pool(const cudaMemPoolProps& properties, bool is_imported);
 
   // Under capture, this adds an allocation node instead.
   uint64_t allocate(uint64_t size, Stream& stream);
@@ -47,28 +50,37 @@ class Pool final : public Lender, public std::enable_shared_from_this<Pool> {
   void set_access(const cudaMemAccessDesc& wanted);
 
   const cudaMemPoolProps& properties() const { return properties_; }
+  void require_can_allocate() const { require(!is_imported_, "an imported pool cannot allocate"); }
 
  private:
   // A block that has been freed. Until its stream gets that far, only that stream may have it again.
   struct Spare {
     uint64_t address;
     uint64_t size;
-    uint64_t stream = 0;
-    TaskPtr pending;
+    uint64_t stream = 0;  // Zero once it has got that far.
+    TaskPtr release;
   };
+  using Spares = std::map<uint64_t, Spare>;  // By a ticket for each free, so the oldest comes first.
 
+  Spares& spares_of(uint64_t stream) { return stream != 0 ? pending_ : settled_; }
+  void add_spare(uint64_t ticket, Spare spare);
+  Spare take_spare(Spares& spares, uint64_t ticket);
   std::optional<uint64_t> reuse(uint64_t size, const Stream& stream);
   uint64_t grow(uint64_t size, std::unique_lock<std::mutex>& lock);
   uint64_t add_block(uint64_t size);
-  void settle(uint64_t ticket);
+  void settle(const Spare& spare, uint64_t ticket);
+  void settle_pending(uint64_t ticket);
   void release_down_to(uint64_t bytes);
   bool is_home(const cudaMemLocation& location) const;
 
   const cudaMemPoolProps properties_;
   const Allocation request_;
+  const bool is_imported_;
   mutable std::mutex mutex_;
   std::map<uint64_t, uint64_t> lent_;  // Sizes by address.
-  std::map<uint64_t, Spare> spares_;   // By a ticket for each free, so the oldest comes first.
+  Spares pending_;
+  Spares settled_;
+  std::set<std::tuple<uint64_t, uint64_t, uint64_t>> fits_;  // The size, stream and ticket of each spare.
   uint64_t last_ticket_ = 0;
   Gauge used_;
   Gauge reserved_;
@@ -83,7 +95,7 @@ class Pools {
  public:
   static Pools& get();
 
-  cudaMemPool_t create(const cudaMemPoolProps& properties);
+  cudaMemPool_t create(const cudaMemPoolProps& properties, bool is_imported = false);
   void destroy(cudaMemPool_t handle);
   std::shared_ptr<Pool> at(cudaMemPool_t handle) const { return pools_.get(handle, cudaErrorInvalidValue); }
 

@@ -13,11 +13,11 @@ void Registry::remove_library(const void* handle) {
   const std::shared_ptr<Library> library = libraries_.remove(handle);
   {
     const std::lock_guard lock(mutex_);
-    const auto is_its = [&](const auto& entry) { return entry.second->library == library; };
-    std::erase_if(names_, is_its);
-    std::erase_if(kernels_, is_its);
-    std::erase_if(variables_, [&](const auto& entry) { return entry.second.library == library; });
-    managed_.erase(library.get());
+    for (const void* key : entries_[library.get()].keys) {
+      kernels_.erase(key);
+      variables_.erase(key);
+    }
+    entries_.erase(library.get());
   }
   if (Runtime* runtime = Runtime::if_started()) {
     for (const auto& context : runtime->contexts()) context->unload(*library);
@@ -27,15 +27,21 @@ void Registry::remove_library(const void* handle) {
 std::shared_ptr<const KernelName> Registry::name_kernel(const std::shared_ptr<Library>& library,
                                                         std::string_view name) {
   const std::lock_guard lock(mutex_);
-  if (const auto found = names_.find({library.get(), name}); found != names_.end()) return found->second;
+  Entries& entries = entries_[library.get()];
+  if (const auto found = entries.kernels.find(name); found != entries.kernels.end()) return found->second.kernel;
   auto kernel = std::make_shared<const KernelName>(KernelName{library, std::string(name)});
-  return kernels_[kernel.get()] = names_[{library.get(), kernel->name}] = kernel;
+  entries.kernels[kernel->name] = {kernel};
+  entries.keys.push_back(kernel.get());
+  return kernels_[kernel.get()] = kernel;
 }
 
-void Registry::add_kernel(const void* host_stub, std::shared_ptr<const KernelName> kernel) {
+void Registry::add_kernel(const void* host_stub, const std::shared_ptr<const KernelName>& kernel) {
   const std::lock_guard lock(mutex_);
   // A template's stub is one for the whole program, though each file that uses it has its own copy of the kernel.
-  kernels_.emplace(host_stub, std::move(kernel));
+  if (!kernels_.emplace(host_stub, kernel).second) return;
+  Entries& entries = entries_[kernel->library.get()];
+  entries.kernels.at(kernel->name).host_stub = host_stub;
+  entries.keys.push_back(host_stub);
 }
 
 std::shared_ptr<const KernelName> Registry::kernel(const void* key) const {
@@ -48,17 +54,17 @@ std::shared_ptr<const KernelName> Registry::kernel(const void* key) const {
 
 const void* Registry::key_of(const Library& library, std::string_view name) const {
   const std::lock_guard lock(mutex_);
-  const auto named = names_.find({&library, name});
-  require(named != names_.end(), "the kernel's library has been unloaded", cudaErrorInvalidDeviceFunction);
-  for (const auto& [key, kernel] : kernels_) {
-    if (kernel == named->second && key != kernel.get()) return key;
-  }
-  return named->second.get();
+  const auto entries = entries_.find(&library);
+  require(entries != entries_.end() && entries->second.kernels.contains(name), "the kernel's library has been unloaded",
+          cudaErrorInvalidDeviceFunction);
+  const Named& named = entries->second.kernels.at(name);
+  return named.host_stub != nullptr ? named.host_stub : named.kernel.get();
 }
 
 void Registry::add_variable(const void* host_shadow, Variable variable) {
   const std::lock_guard lock(mutex_);
-  variables_.emplace(host_shadow, std::move(variable));
+  Entries& entries = entries_[variable.library.get()];
+  if (variables_.emplace(host_shadow, std::move(variable)).second) entries.keys.push_back(host_shadow);
 }
 
 Registry::Variable Registry::variable(const void* host_shadow) const {
@@ -70,12 +76,12 @@ Registry::Variable Registry::variable(const void* host_shadow) const {
 
 void Registry::add_managed(void** host_pointer, Variable variable) {
   const std::lock_guard lock(mutex_);
-  managed_[variable.library.get()].emplace_back(host_pointer, std::move(variable.name));
+  entries_[variable.library.get()].managed.emplace_back(host_pointer, std::move(variable.name));
 }
 
 std::vector<std::pair<void**, std::string>> Registry::take_managed(const Library& library) {
   const std::lock_guard lock(mutex_);
-  return std::exchange(managed_[&library], {});
+  return std::exchange(entries_[&library].managed, {});
 }
 
 }  // namespace warpwise::runtime

@@ -29,7 +29,7 @@ class Registry {
 
   // The one object for this name, which is its own handle from then on.
   std::shared_ptr<const KernelName> name_kernel(const std::shared_ptr<Library>& library, std::string_view name);
-  void add_kernel(const void* host_stub, std::shared_ptr<const KernelName> kernel);
+  void add_kernel(const void* host_stub, const std::shared_ptr<const KernelName>& kernel);
   // By host stub or by handle.
   std::shared_ptr<const KernelName> kernel(const void* key) const;
   // The kernel's host stub, or its handle if it has none.
@@ -43,12 +43,23 @@ class Registry {
   std::vector<std::pair<void**, std::string>> take_managed(const Library& library);
 
  private:
+  struct Named {
+    std::shared_ptr<const KernelName> kernel;
+    const void* host_stub = nullptr;  // If it stands for this library's copy of the kernel.
+  };
+
+  // What one library has added to the tables.
+  struct Entries {
+    std::map<std::string_view, Named> kernels;
+    std::vector<const void*> keys;
+    std::vector<std::pair<void**, std::string>> managed;
+  };
+
   Handles<Library> libraries_;
   mutable std::mutex mutex_;
-  std::map<std::pair<const Library*, std::string_view>, std::shared_ptr<const KernelName>> names_;
+  std::unordered_map<const Library*, Entries> entries_;
   std::unordered_map<const void*, std::shared_ptr<const KernelName>> kernels_;
   std::unordered_map<const void*, Variable> variables_;
-  std::map<const Library*, std::vector<std::pair<void**, std::string>>> managed_;
 };
 
 }  // namespace warpwise::runtime

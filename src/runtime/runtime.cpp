@@ -101,6 +101,7 @@ std::string Runtime::pci_bus_id(int device) const {
 // The domain may be left out, and so may the function.
 int Runtime::device_at(const char* text) const {
   const std::string wanted = support::lower_case(text);
+  require(wanted.find(':') != std::string::npos, "the text is no PCI address");
   for (int device = 0; device < device_count(); ++device) {
     const std::string id = support::lower_case(pci_bus_id(device));
     if (wanted == id || wanted == id.substr(id.find(':') + 1) || wanted + ".0" == id) return device;

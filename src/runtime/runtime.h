@@ -39,6 +39,7 @@ class Runtime {
 
   const gpus::Model& model() const { return *settings_.model; }
   int device_count() const { return settings_.device_count; }
+  bool launches_block() const { return settings_.launches_block; }
   void require_device(int device) const;
   // Nothing if there is no such attribute.
   std::optional<int> attribute(int which, int device) const;

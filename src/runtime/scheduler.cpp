@@ -143,14 +143,13 @@ void Scheduler::work_loop() {
       continue;
     }
     // To the back, so that streams take turns and a kernel that waits for another stream cannot starve it.
-    const TaskPtr task = std::move(*found);
-    ready_.erase(found);
-    ready_.push_back(task);
+    const TaskPtr task = *found;
+    ready_.splice(ready_.end(), ready_, found);
     lock.unlock();
     const bool done = run(*task);
     lock.lock();
     if (done) {
-      std::erase(ready_, task);
+      ready_.erase(found);
       finish(task);
     } else if (task->claim()) {
       work_available_.notify_one();

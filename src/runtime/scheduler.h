@@ -6,6 +6,7 @@
 #include <condition_variable>
 #include <cstdint>
 #include <deque>
+#include <list>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -94,7 +95,7 @@ class Scheduler {
   std::mutex mutex_;
   int workers_started_ = 0;
   bool callbacks_started_ = false;
-  std::deque<TaskPtr> ready_;
+  std::list<TaskPtr> ready_;
   std::deque<TaskPtr> callbacks_;
   std::condition_variable work_available_;
   std::condition_variable callback_available_;

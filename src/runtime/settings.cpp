@@ -57,7 +57,8 @@ Settings read_settings() {
   const gpus::Model* model = id.empty() ? &gpus::models().front() : gpus::find_model(id);
   if (model == nullptr) stop(fmt::format("error: WARPWISE_GPU is '{}'; `warpwise devices` lists the models", id));
   return {model, visible_among(count_from("WARPWISE_GPUS", 1, kMaxDevices)),
-          count_from("WARPWISE_THREADS", usable_cores(), kMaxThreads)};
+          count_from("WARPWISE_THREADS", usable_cores(), kMaxThreads),
+          to_number(support::environment_value("CUDA_LAUNCH_BLOCKING")).value_or(0) != 0};
 }
 
 }  // namespace warpwise::runtime

@@ -11,6 +11,7 @@ struct Settings {
   const gpus::Model* model;
   int device_count;  // Those that CUDA_VISIBLE_DEVICES leaves.
   int threads;
+  bool launches_block;  // CUDA_LAUNCH_BLOCKING.
 };
 
 // Stops the program if a variable makes no sense.

@@ -15,26 +15,33 @@ constexpr size_t kQueueLength = 2048;
 }  // namespace
 
 void StreamSet::forget_finished() {
-  std::erase_if(tails_, [](const auto& entry) { return entry.second.task->may_be_forgotten(); });
+  for (Tails* tails : {&tails_, &since_legacy_})
+    std::erase_if(*tails, [](const auto& entry) { return entry.second->may_be_forgotten(); });
   sweep_at_ = 2 * tails_.size() + 16;
 }
 
-void StreamSet::add_predecessors(uint64_t stream, Kind kind, std::vector<TaskPtr>& tasks) {
-  if (kind != Kind::NonBlocking || tails_.size() >= sweep_at_) forget_finished();
-  if (const auto own = tails_.find(stream); own != tails_.end()) tasks.push_back(own->second.task);
-  if (kind == Kind::NonBlocking) return;
-  const Kind opposite = kind == Kind::Legacy ? Kind::Blocking : Kind::Legacy;
-  for (const auto& [id, tail] : tails_) {
-    if (tail.kind == opposite) tasks.push_back(tail.task);
-  }
+void StreamSet::add_predecessors(uint64_t stream, Kind kind, std::vector<TaskPtr>& tasks) const {
+  const auto add_tail_of = [&](uint64_t id) {
+    const auto tail = tails_.find(id);
+    if (tail != tails_.end() && !tail->second->may_be_forgotten()) tasks.push_back(tail->second);
+  };
+  add_tail_of(stream);
+  if (kind == Kind::Blocking) add_tail_of(legacy_stream_);
+  if (kind != Kind::Legacy) return;
+  for (const auto& [id, tail] : since_legacy_) tasks.push_back(tail);
 }
 
 void StreamSet::append(uint64_t stream, Kind kind, const TaskPtr& task, std::vector<TaskPtr> others) {
   const std::lock_guard lock(mutex_);
   if (Tool* tool = Tool::active()) tool->on_append(*task, stream);
+  if (tails_.size() >= sweep_at_) forget_finished();
   add_predecessors(stream, kind, others);
   Runtime::get().scheduler().submit(task, others);
-  tails_[stream] = {kind, task};
+  tails_[stream] = task;
+  if (kind == Kind::Blocking) since_legacy_[stream] = task;
+  if (kind != Kind::Legacy) return;
+  legacy_stream_ = stream;
+  since_legacy_.clear();
 }
 
 std::vector<TaskPtr> StreamSet::unfinished(uint64_t stream, Kind kind) {
@@ -50,27 +57,14 @@ std::vector<TaskPtr> StreamSet::unfinished() {
   forget_finished();
   std::vector<TaskPtr> tasks;
   tasks.reserve(tails_.size());
-  for (const auto& [id, tail] : tails_) tasks.push_back(tail.task);
+  for (const auto& [id, tail] : tails_) tasks.push_back(tail);
   return tasks;
 }
 
 void StreamSet::clear() {
   const std::lock_guard lock(mutex_);
   tails_.clear();
-}
-
-cudaLaunchAttributeValue LaunchHints::get(cudaLaunchAttributeID which) const {
-  if (const auto found = values_.find(which); found != values_.end()) return found->second;
-  cudaLaunchAttributeValue value{};
-  if (which == cudaLaunchAttributeSynchronizationPolicy) value.syncPolicy = cudaSyncPolicyAuto;
-  if (which == cudaLaunchAttributeMemSyncDomainMap) value.memSyncDomainMap = {0, 1};
-  return value;
-}
-
-void LaunchHints::set(cudaLaunchAttributeID which, cudaLaunchAttributeValue value) {
-  if (which == cudaLaunchAttributePriority)
-    value.priority = std::clamp(value.priority, kGreatestPriority, kLeastPriority);
-  values_[which] = value;
+  since_legacy_.clear();
 }
 
 Stream::Stream(std::shared_ptr<Context> context, Kind kind, int priority)
@@ -131,6 +125,12 @@ std::vector<TaskPtr> Stream::work_to_wait_for() const {
   forbid_capture(*this);
   check_unsafe_call();
   return context_->streams().unfinished(id_, kind_);
+}
+
+void Stream::after_launch(const TaskPtr& task) const {
+  if (!Runtime::get().launches_block()) return;
+  Runtime::get().scheduler().wait(task);
+  context_->catch_up();
 }
 
 void Stream::synchronize() {

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <vector>
 
+#include "runtime/launch_hints.h"
 #include "runtime/work.h"
 
 namespace warpwise::runtime {
@@ -22,27 +23,16 @@ class StreamSet {
   void clear();
 
  private:
-  struct Tail {
-    Kind kind;
-    TaskPtr task;
-  };
+  using Tails = std::map<uint64_t, TaskPtr>;  // By stream id. A destroyed stream's stays until its work is done.
 
-  void add_predecessors(uint64_t stream, Kind kind, std::vector<TaskPtr>& tasks);
+  void add_predecessors(uint64_t stream, Kind kind, std::vector<TaskPtr>& tasks) const;
   void forget_finished();
 
   std::mutex mutex_;
-  std::map<uint64_t, Tail> tails_;  // By stream id. A destroyed stream's stays until its work is done.
+  Tails tails_;
+  Tails since_legacy_;  // Those of blocking streams that the legacy stream's last task does not follow.
+  uint64_t legacy_stream_ = 0;
   size_t sweep_at_ = 0;
-};
-
-// Launch attributes that change nothing here, and are kept for the program to read back.
-class LaunchHints {
- public:
-  cudaLaunchAttributeValue get(cudaLaunchAttributeID which) const;
-  void set(cudaLaunchAttributeID which, cudaLaunchAttributeValue value);
-
- private:
-  std::map<cudaLaunchAttributeID, cudaLaunchAttributeValue> values_;
 };
 
 class Stream {
@@ -59,6 +49,8 @@ class Stream {
   // Knows nothing of capture. The task takes up `weight` places in the queue.
   void append(const TaskPtr& task, std::vector<TaskPtr> others = {}, size_t weight = 1);
 
+  // Follows the launch of a kernel or a graph. It waits only where CUDA_LAUNCH_BLOCKING asks for that.
+  void after_launch(const TaskPtr& task) const;
   void synchronize();
   bool is_idle();
 
@@ -82,9 +74,5 @@ class Stream {
   size_t since_milestone_ = 0;
   TaskPtr milestone_;
 };
-
-// Priorities are only a hint. Lower numbers come first.
-constexpr int kLeastPriority = 0;
-constexpr int kGreatestPriority = -5;
 
 }  // namespace warpwise::runtime

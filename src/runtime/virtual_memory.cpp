@@ -171,7 +171,7 @@ void VirtualMemory::unmap(uint64_t address, uint64_t size) {
   for (const Mapping* found : mappings_in(address, size)) {
     const Mapping mapping = mappings_.extract(found->pages.address).mapped();
     Block& block = blocks_.at(mapping.handle);
-    memory().set_accessors(mapping.pages, block.properties.device, {});
+    memory().set_rights(mapping.pages, block.properties.device, {});
     replace_contents(mapping.pages, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     --block.mappings;
     free_if_unused(mapping.handle);
@@ -182,9 +182,7 @@ void VirtualMemory::set_access(uint64_t address, uint64_t size, int device, unsi
   const std::lock_guard lock(mutex_);
   for (Mapping* mapping : mappings_in(address, size)) {
     mapping->access[device] = flags;
-    std::bitset<kMaxDevices> accessors;
-    for (size_t i = 0; i < accessors.size(); ++i) accessors[i] = mapping->access[i] != 0;
-    memory().set_accessors(mapping->pages, blocks_.at(mapping->handle).properties.device, accessors);
+    memory().set_rights(mapping->pages, blocks_.at(mapping->handle).properties.device, mapping->access);
   }
 }
 

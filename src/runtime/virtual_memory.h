@@ -57,7 +57,7 @@ class VirtualMemory {
   struct Mapping {
     Memory::Pages pages;
     Handle handle;
-    std::array<unsigned, kMaxDevices> access{};
+    Memory::Rights access{};
   };
 
   VirtualMemory();

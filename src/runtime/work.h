@@ -26,6 +26,7 @@ struct Extent {
   size_t depth = 1;
 
   bool is_empty() const { return width == 0 || height == 0 || depth == 0; }
+  bool operator==(const Extent&) const = default;
 };
 
 // Rows in memory that the runtime can touch.
@@ -37,6 +38,10 @@ struct Region {
   bool is_on_device = false;
   std::shared_ptr<void> owner;  // Keeps it alive, where nothing else is sure to.
   uint64_t address = 0;         // Of `start`, as the program knows it.
+  bool is_managed = false;
+  int device = 0;  // That holds it, if one does.
+
+  bool is_on_host() const { return !is_on_device && !is_managed; }
 };
 
 struct CopyWork {

@@ -18,6 +18,7 @@ __device__ int counter[4] = {1, 2, 3, 4};
 __constant__ float table[8];
 
 __global__ void nothing() {}
+__global__ void greet() { printf("hello\n"); }
 __global__ void __launch_bounds__(64) bounded(int, double, char) {}
 __global__ void with_shared(int* out) {
   __shared__ int cells[1000];
@@ -249,6 +250,93 @@ static void function_calls() {
   SHOW(cudaLaunchCooperativeKernel(nothing, 100000, 1024, nullptr));
 }
 
+static void show_limit(cudaLimit limit, size_t wanted) {
+  size_t granted = 0;
+  const cudaError_t status = cudaDeviceSetLimit(limit, wanted);
+  cudaDeviceGetLimit(&granted, limit);
+  printf("limit %d at %zu: %s, %zu\n", limit, wanted, cudaGetErrorName(status), granted);
+  cudaGetLastError();
+}
+
+static void limit_calls() {
+  for (const cudaLimit limit : {cudaLimitPrintfFifoSize, cudaLimitMallocHeapSize, cudaLimitDevRuntimeSyncDepth,
+                                cudaLimitMaxL2FetchGranularity, cudaLimitPersistingL2CacheSize}) {
+    show_limit(limit, 1);
+    show_limit(limit, 5'000'001);
+  }
+  show_limit(cudaLimitDevRuntimePendingLaunchCount, 1);
+  show_limit(cudaLimitPersistingL2CacheSize, 1 << 30);
+  greet<<<1, 1>>>();
+  cudaDeviceSynchronize();
+  show_limit(cudaLimitPrintfFifoSize, 1 << 20);
+  int devices[2] = {};
+  char text[5];
+  SHOW(cudaSetValidDevices(devices, 2));
+  SHOW(cudaDeviceGetPCIBusId(text, sizeof text, 0));
+  SHOW(cudaDeviceGetByPCIBusId(devices, "junk"));
+}
+
+static void shaped_copies() {
+  alignas(4096) static char plain[4096];
+  char* device;
+  cudaArray_t array;
+  const cudaChannelFormatDesc channels = cudaCreateChannelDesc<char>();
+  cudaMalloc(&device, 4096);
+  cudaMalloc3DArray(&array, &channels, {16, 16, 16});
+  const auto copy = [&](size_t pitch, size_t ysize, cudaPos position, cudaExtent extent, cudaArray_t from = nullptr) {
+    const cudaPitchedPtr rows{from == nullptr ? plain : nullptr, 64, 64, 16};
+    const cudaMemcpy3DParms p{from, {}, rows, nullptr, position, {device, pitch, 0, ysize}, extent, cudaMemcpyDefault};
+    return cudaMemcpy3D(&p);
+  };
+  SHOW(copy(16, 4, {}, {32, 2, 2}));
+  SHOW(copy(16, 4, {8, 0, 0}, {16, 2, 2}));
+  SHOW(copy(16, 4, {}, {32, 1, 1}));
+  SHOW(copy(0, 0, {4, 0, 0}, {32, 1, 1}));
+  SHOW(copy(16, 4, {}, {16, 5, 2}));
+  SHOW(copy(16, 4, {}, {16, 5, 1}));
+  SHOW(copy(16, 4, {}, {16, 5, 1}, array));
+  SHOW(copy(16, 0, {}, {16, 5, 1}));
+  SHOW(copy(16, 4, {0, 3, 0}, {16, 2, 1}));
+  SHOW(cudaMemset3D({device, 16, 16, 4}, 1, {16, 5, 1}));
+  SHOW(cudaMemset3D({device, 16, 16, 0}, 1, {16, 1, 2}));
+  SHOW(cudaMemset3D({device, 16, 16, 0}, 1, {16, 2, 1}));
+  SHOW(cudaMemset3D({device, 16, 16, 0}, 1, {16, 1, 1}));
+  SHOW(cudaMemcpy2D(device, 0, plain, 0, 16, 1, cudaMemcpyDefault));
+
+  void* to[] = {device, device + 64};
+  const void* from[] = {device + 128, device + 128};
+  size_t sizes[] = {8, 8};
+  cudaMemcpyAttributes settings[2] = {};
+  settings[0].srcAccessOrder = settings[1].srcAccessOrder = cudaMemcpySrcAccessOrderStream;
+  for (const size_t second : {0, 1, 2}) {
+    size_t starts[] = {0, second};
+    SHOW(cudaMemcpyBatchAsync(to, from, sizes, 2, settings, starts, 2, cudaStreamPerThread));
+  }
+  SHOW(cudaHostRegister(plain, sizeof plain, cudaHostRegisterReadOnly));
+  SHOW(cudaMemcpy(device, plain, 4, cudaMemcpyDefault));
+  SHOW(cudaMemcpy(plain + 8, device, 4, cudaMemcpyDefault));
+  SHOW(cudaMemset(plain, 1, 4));
+  SHOW(cudaHostUnregister(plain));
+  SHOW(cudaMemcpy(plain + 8, device, 4, cudaMemcpyDefault));
+}
+
+// Each of these calls only returns once the stream is idle.
+static void blocking_calls() {
+  char *pinned, *device;
+  cudaMallocHost(&pinned, 64);
+  cudaMalloc(&device, 64);
+  const auto after_a_pause = [](const char* what, auto call) {
+    pause<<<1, 1>>>(20'000'000);
+    call();
+    show(what, cudaStreamQuery(nullptr));
+  };
+  after_a_pause("within the host", [&] { cudaMemcpyAsync(pinned, pinned + 8, 8, cudaMemcpyDefault); });
+  after_a_pause("a new stack limit", [] { cudaDeviceSetLimit(cudaLimitStackSize, 4096); });
+  cudaSetDeviceFlags(cudaDeviceSyncMemops);
+  after_a_pause("a copy that must block", [&] { cudaMemcpy(device, device + 8, 8, cudaMemcpyDefault); });
+  after_a_pause("a fill that must block", [&] { cudaMemset(device, 0, 8); });
+}
+
 static void reset_calls() {
   int values[4] = {};
   void* device;
@@ -270,5 +358,8 @@ int main() {
   memory_calls();
   stream_calls();
   function_calls();
+  limit_calls();
+  shaped_copies();
+  blocking_calls();
   reset_calls();
 }

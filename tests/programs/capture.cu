@@ -109,6 +109,36 @@ static void prohibitions() {
   SHOW(cudaStreamEndCapture(origin, &graph));
 }
 
+static void less_obvious_prohibitions() {
+  static unsigned long long id;
+  static unsigned flags;
+  static float milliseconds;
+  static char plain[64];
+  static cudaArray_t array;
+  static const cudaChannelFormatDesc channels = cudaCreateChannelDesc<int>();
+  static cudaGraph_t empty;
+  static cudaGraphExec_t executable;
+  static cudaMemPool_t pool;
+  MUST(cudaGraphCreate(&empty, 0));
+  MUST(cudaDeviceGetDefaultMemPool(&pool, 0));
+  IN_BOTH_MODES(cudaMallocArray(&array, &channels, 4, 4));
+  IN_BOTH_MODES(cudaHostRegister(plain, sizeof plain, 0));
+  IN_BOTH_MODES(cudaGraphInstantiate(&executable, empty));
+  IN_BOTH_MODES(cudaGraphUpload(executable, origin));
+  IN_BOTH_MODES(cudaMemPoolTrimTo(pool, 0));
+  IN_BOTH_MODES(cudaStreamGetId(origin, &id));
+  IN_BOTH_MODES(cudaStreamGetFlags(origin, &flags));
+  IN_BOTH_MODES(cudaStreamGetDevice(origin, &host));
+  IN_BOTH_MODES(cudaStreamGetId(0, &id));
+  DURING(Global, cudaStreamGetFlags(0, &flags));
+  DURING(Global, cudaStreamGetDevice(0, &host));
+  IN_BOTH_MODES(cudaMemcpyPeerAsync(cells, 0, spare, 0, 4, origin));
+  IN_BOTH_MODES(cudaDeviceSetLimit(cudaLimitStackSize, 2048));
+  DURING(Global, cudaEventElapsedTime(&milliseconds, earlier, earlier));
+  DURING(Global, affine<<<0, 1, 0, origin>>>(cells, 1, 1), cudaGetLastError());
+  SHOW(cudaStreamWaitEvent(origin, earlier, cudaEventWaitExternal));
+}
+
 static void describe() {
   cudaGraphNode_t nodes[16];
   size_t count = 16, edges = 0;
@@ -187,4 +217,5 @@ int main() {
   recording();
   cudaGetLastError();
   prohibitions();
+  less_obvious_prohibitions();
 }

@@ -65,6 +65,22 @@ __global__ void rotate(int rounds) {
   }
 }
 
+__global__ void misuse() {
+  cudaStream_t stream;
+  cudaEvent_t event;
+  void* block;
+  const cudaError_t answers[] = {cudaStreamCreateWithFlags(&stream, 8), cudaEventCreateWithFlags(&event, 0),
+                                 cudaStreamDestroy(nullptr), cudaMalloc(&block, 0),
+                                 cudaMemcpyAsync(cells, cells + 1, 4, cudaMemcpyHostToDevice)};
+  for (const cudaError_t answer : answers) printf("%s: %s\n", cudaGetErrorName(answer), cudaGetErrorString(answer));
+}
+
+__global__ void launch_as_ptx_does() {
+  void* parameters = cudaGetParameterBuffer(alignof(int), sizeof(int));
+  *static_cast<int*>(parameters) = 9;
+  cudaLaunchDevice(reinterpret_cast<void*>(append), parameters, 1, 1, 0, nullptr);
+}
+
 static void show(const char* what) {
   int values[8];
   const cudaError_t status = cudaMemcpyFromSymbol(values, cells, sizeof values);
@@ -87,4 +103,8 @@ int main() {
   void* arguments[] = {&rounds};
   cudaLaunchCooperativeKernel(rotate, 64, 128, arguments);
   show("rotated");
+  misuse<<<1, 1>>>();
+  launch_as_ptx_does<<<1, 1>>>();
+  cudaMemcpyFromSymbol(&number, digits, sizeof number);
+  printf("one more %llu\n", number);
 }

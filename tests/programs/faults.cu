@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <cstdlib>
 
 __constant__ int constants[4];
 static int host_cell;
@@ -125,4 +126,9 @@ int main() {
     SHOW(cudaGetLastError());
   });
   scenario("after a reset", after_a_fault);
+  setenv("CUDA_LAUNCH_BLOCKING", "1", 1);
+  scenario("with blocking launches", [](int*, char*) {
+    store<<<1, 1>>>(nullptr);
+    SHOW(cudaGetLastError());
+  });
 }

@@ -151,6 +151,82 @@ static void updates() {
   SHOW(cudaGraphNodeSetEnabled(executable, empty, 0));
 }
 
+static cudaGraph_t graph_that_fills(const cudaMemsetParams& fill) {
+  cudaGraph_t graph = make_graph();
+  cudaGraphNode_t node;
+  MUST(cudaGraphAddMemsetNode(&node, graph, nullptr, 0, &fill));
+  return graph;
+}
+
+static cudaGraph_t graph_that_copies(char* to, const char* from, size_t rows) {
+  cudaGraph_t graph = make_graph();
+  cudaGraphNode_t node;
+  cudaMemcpy3DParms copy{};
+  copy.srcPtr = {const_cast<char*>(from), 16, 8, rows};
+  copy.dstPtr = {to, 16, 8, rows};
+  copy.extent = {8, rows, 1};
+  copy.kind = cudaMemcpyDeviceToDevice;
+  MUST(cudaGraphAddMemcpyNode(&node, graph, nullptr, 0, &copy));
+  return graph;
+}
+
+static void limits_of_updates() {
+  cudaGraph_t graph = make_graph(), backwards = make_graph();
+  const cudaGraphNode_t second = add_affine(graph, add_affine(graph, nullptr, 2, 0), 1, 1);
+  const cudaGraphNode_t late = add_affine(backwards, nullptr, 10, 0), early = add_affine(backwards, nullptr, 1, 2);
+  MUST(cudaGraphAddDependencies(backwards, &early, &late, nullptr, 1));
+  const cudaGraphExec_t executable = instantiate(graph);
+  update("built in another order", executable, backwards);
+  run("paired by its edges", executable);
+  MUST(cudaGraphNodeSetEnabled(executable, second, 0));
+  run("without the later node", executable);
+  cudaKernelNodeAttrValue value{};
+  value.priority = -1;
+  MUST(cudaGraphKernelNodeSetAttribute(late, cudaKernelNodeAttributePriority, &value));
+  update("a priority that counts", instantiate(graph, cudaGraphInstantiateFlagUseNodePriority), backwards);
+  value.cooperative = 1;
+  MUST(cudaGraphKernelNodeSetAttribute(late, cudaKernelNodeAttributeCooperative, &value));
+  update("cooperative", instantiate(graph), backwards);
+
+  char* bytes;
+  MUST(cudaMalloc(&bytes, 256));
+  const cudaGraphExec_t fills = instantiate(graph_that_fills({bytes, 16, 1, 1, 4, 2}));
+  update("other rows to fill", fills, graph_that_fills({bytes + 64, 16, 2, 1, 4, 2}));
+  update("wider rows to fill", fills, graph_that_fills({bytes, 16, 1, 1, 8, 2}));
+  const cudaGraphExec_t copies = instantiate(graph_that_copies(bytes, bytes + 128, 2));
+  update("the same rows to copy", copies, graph_that_copies(bytes, bytes + 128, 2));
+  update("other rows to copy", copies, graph_that_copies(bytes + 64, bytes + 128, 2));
+  MUST(cudaFree(bytes));
+}
+
+static void edge_data() {
+  for (const cudaGraphEdgeData data :
+       {cudaGraphEdgeData{1, 0, 1, {}}, {2, 0, 0, {}}, {1, 0, 0, {}}, {0, 0, 1, {}}, {1, 1, 1, {}}, {9, 0, 1, {}}}) {
+    cudaGraph_t graph = make_graph();
+    cudaGraphNode_t first = add_affine(graph, nullptr, 1, 0), second = add_affine(graph, nullptr, 1, 0), empty;
+    MUST(cudaGraphAddEmptyNode(&empty, graph, nullptr, 0));
+    printf("ports %d and %d, type %d: to a kernel %d, to an empty node %d\n", data.from_port, data.to_port, data.type,
+           cudaGraphAddDependencies(graph, &first, &second, &data, 1),
+           cudaGraphAddDependencies(graph, &first, &empty, &data, 1));
+  }
+  cudaGraph_t graph = make_graph();
+  size_t count = 0;
+  cudaGraphNode_t node;
+  SHOW(cudaGraphGetNodes(graph, &node, &count));
+  const cudaGraphNode_t first = add_affine(graph, nullptr, 1, 0), second = add_affine(graph, nullptr, 1, 0);
+  SHOW(cudaGraphGetNodes(graph, &node, &count));
+  SHOW(cudaGraphNodeGetDependencies(first, &node, nullptr, &count));
+  SHOW(cudaGraphGetEdges(graph, &node, &node, nullptr, &count));
+  const cudaGraphNode_t from[] = {first, first}, to[] = {second, first};
+  SHOW(cudaGraphAddDependencies(graph, from, to, nullptr, 2));
+  MUST(cudaGraphGetEdges(graph, nullptr, nullptr, nullptr, &count));
+  printf("%zu edges were added\n", count);
+  cudaGraphExec_t executable;
+  SHOW(cudaGraphInstantiate(&executable, graph, cudaGraphInstantiateFlagUpload));
+  SHOW(cudaGraphInstantiate(&executable, graph, cudaGraphInstantiateFlagDeviceLaunch));
+  SHOW(cudaGraphInstantiate(&executable, make_graph(), cudaGraphInstantiateFlagDeviceLaunch));
+}
+
 static bool has_graph_memory(cudaGraphMemAttributeType attribute) {
   size_t bytes = 0;
   MUST(cudaDeviceGetGraphMemAttribute(0, attribute, &bytes));
@@ -283,4 +359,6 @@ int main() {
   loop();
   user_object();
   memory();
+  limits_of_updates();
+  edge_data();
 }

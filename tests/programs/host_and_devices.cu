@@ -29,6 +29,19 @@ __global__ void fill_and_copy(int* cell) {
   cudaMemcpyAsync(&shared_by_all, cell, sizeof *cell, cudaMemcpyDeviceToDevice);
 }
 
+// Each call reads what the one before has written, in a cube of 2 by 2 by 2 bytes.
+__global__ void fill_and_copy_rows(char* cube) {
+  cudaMemset3DAsync({cube, 2, 2, 2}, 'a', {2, 2, 2});
+  cudaMemset2DAsync(cube, 2, 'b', 1, 2);
+  cudaMemcpy2DAsync(cube + 4, 1, cube, 2, 1, 2, cudaMemcpyDeviceToDevice);
+  cudaMemcpy3DParms corner{};
+  corner.srcPtr = corner.dstPtr = {cube, 2, 2, 2};
+  corner.dstPos = {1, 1, 0};
+  corner.extent = {1, 1, 2};
+  corner.kind = cudaMemcpyDeviceToDevice;
+  cudaMemcpy3DAsync(&corner);
+}
+
 static void managed_memory() {
   int* cell;
   cudaMallocManaged(&cell, sizeof *cell);
@@ -45,6 +58,12 @@ static void managed_memory() {
   fill_and_copy<<<1, 1>>>(cell);
   cudaFree(cell);
   printf("0 + 3 is %d\n", shared_by_all);
+  char* cube;
+  cudaMallocManaged(&cube, 8);
+  fill_and_copy_rows<<<1, 1>>>(cube);
+  cudaDeviceSynchronize();
+  printf("babbbbab is %.8s\n", cube);
+  cudaFree(cube);
 }
 
 static void print_hints(const char* what, const char* start, size_t size) {
@@ -149,12 +168,23 @@ static void peers() {
   cudaMemcpy(far, &value, sizeof value, cudaMemcpyHostToDevice);
   cudaSetDevice(0);
   cudaMalloc(&near, sizeof value);
+  cudaPointerAttributes found;
+  cudaPointerGetAttributes(&found, far);
+  printf("a stranger's memory has a device pointer %d\n", found.devicePointer != nullptr);
   SHOW(cudaDeviceEnablePeerAccess(1, 0));
   SHOW(cudaDeviceEnablePeerAccess(1, 0));
   add<<<1, 1>>>(far, 2);
   SHOW(cudaMemcpyPeer(near, 0, far, 1, sizeof value));
   cudaMemcpy(&value, near, sizeof value, cudaMemcpyDeviceToHost);
   printf("40 + 2 is %d\n", value);
+  // A copy between devices follows the work of the other one too.
+  cudaSetDevice(1);
+  cudaLaunchHostFunc(nullptr, [](void*) { usleep(20000); }, nullptr);
+  add<<<1, 1>>>(far, 1);
+  cudaSetDevice(0);
+  cudaMemcpy(near, far, sizeof value, cudaMemcpyDefault);
+  cudaMemcpy(&value, near, sizeof value, cudaMemcpyDeviceToHost);
+  printf("42 + 1 is %d\n", value);
   SHOW(cudaDeviceDisablePeerAccess(1));
   add<<<1, 1>>>(far, 2);
   SHOW(cudaDeviceSynchronize());

@@ -34,6 +34,10 @@ static int child(int from_parent, int to_parent) {
   int* cell;
   cudaEvent_t event;
   check(cudaIpcOpenMemHandle(reinterpret_cast<void**>(&cell), handles.memory, cudaIpcMemLazyEnablePeerAccess));
+  void* again;
+  check(cudaIpcOpenMemHandle(&again, handles.memory, cudaIpcMemLazyEnablePeerAccess));
+  require(again == cell);
+  check(cudaIpcCloseMemHandle(again));
   check(cudaIpcOpenEventHandle(&event, handles.event));
   CUdeviceptr second_cell;
   CUevent second_event;

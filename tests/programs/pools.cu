@@ -153,6 +153,33 @@ static void stream_attributes(cudaStream_t stream) {
   MUST(cudaStreamDestroy(other));
 }
 
+static void sharing(cudaStream_t stream) {
+  constexpr auto kByFile = cudaMemHandleTypePosixFileDescriptor;
+  cudaMemPoolProps properties{};
+  properties.allocType = cudaMemAllocationTypePinned;
+  properties.handleTypes = kByFile;
+  properties.location = {cudaMemLocationTypeHost, 0};
+  cudaMemPool_t pool, imported;
+  SHOW(cudaMemPoolCreate(&pool, &properties));
+  properties.location.type = cudaMemLocationTypeDevice;
+  MUST(cudaMemPoolCreate(&pool, &properties));
+  int file;
+  void* block;
+  MUST(cudaMemPoolExportToShareableHandle(&file, pool, kByFile, 0));
+  MUST(cudaMemPoolImportFromShareableHandle(&imported, reinterpret_cast<void*>(intptr_t{file}), kByFile, 0));
+  SHOW(cudaMallocFromPoolAsync(&block, 8, imported, stream));
+  SHOW(cudaDeviceSetMemPool(0, imported));
+  cudaMemPoolPtrExportData exported;
+  cudaIpcMemHandle_t handle;
+  MUST(cudaMallocAsync(&block, 8, stream));
+  SHOW(cudaMemPoolExportPointer(&exported, block));
+  SHOW(cudaIpcGetMemHandle(&handle, block));
+  MUST(cudaFreeAsync(block, stream));
+  const cudaMemAccessDesc reading{{cudaMemLocationTypeDevice, 0}, cudaMemAccessFlagsProtRead};
+  SHOW(cudaMemPoolSetAccess(make_pool(0, cudaMemLocationTypeHost), &reading, 1));
+  MUST(cudaStreamSynchronize(stream));
+}
+
 int main() {
   cudaStream_t stream;
   MUST(cudaStreamCreate(&stream));
@@ -160,4 +187,5 @@ int main() {
   choosing_pools(stream);
   churn(stream);
   stream_attributes(stream);
+  sharing(stream);
 }

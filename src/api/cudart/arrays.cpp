@@ -12,20 +12,15 @@ void require_direction(cudaMemcpyKind kind, cudaMemcpyKind with_host) {
 }
 
 // One side of a 2D copy, for which `x` counts bytes.
-Pitched rectangle_at(cudaArray_const_t array, size_t x, size_t y, const Extent& extent) {
+Pitched rectangle_in(cudaArray_const_t array, size_t x, size_t y, const Extent& extent) {
   return array_of(array)->rows_at(x, y, 0, extent);
-}
-
-Pitched rectangle_at(const void* start, size_t pitch, const Extent& extent) {
-  require(extent.height != 1 || pitch == 0 || extent.width <= pitch, "the row is wider than its pitch");
-  return {address_of(start), pitch};
 }
 
 cudaError_t copy_rectangle_to(cudaArray_t to, size_t x, size_t y, const void* from, size_t pitch, const Extent& extent,
                               cudaMemcpyKind kind, cudaStream_t stream, Blocking blocking) {
   return copy_call(stream, blocking, [&] {
     require_direction(kind, cudaMemcpyHostToDevice);
-    return make_copy(rectangle_at(to, x, y, extent), rectangle_at(from, pitch, extent), extent, kind);
+    return make_copy(rectangle_in(to, x, y, extent), rectangle_at(from, pitch, extent), extent, kind);
   });
 }
 
@@ -33,7 +28,7 @@ cudaError_t copy_rectangle_from(void* to, size_t pitch, cudaArray_const_t from, 
                                 const Extent& extent, cudaMemcpyKind kind, cudaStream_t stream, Blocking blocking) {
   return copy_call(stream, blocking, [&] {
     require_direction(kind, cudaMemcpyDeviceToHost);
-    return make_copy(rectangle_at(to, pitch, extent), rectangle_at(from, x, y, extent), extent, kind);
+    return make_copy(rectangle_at(to, pitch, extent), rectangle_in(from, x, y, extent), extent, kind);
   });
 }
 
@@ -54,17 +49,11 @@ cudaError_t copy_run_from(void* to, cudaArray_const_t from, size_t x, size_t y, 
 }
 
 // One side of a 3D copy. Whatever the manual says, a GPU counts `x` in texels on the pointer's side too.
-Pitched box_at(cudaArray_const_t handle, const cudaPitchedPtr& memory, const cudaPos& position, const Extent& extent,
-               size_t texel_bytes) {
+Pitched side_at(cudaArray_const_t handle, const cudaPitchedPtr& memory, const cudaPos& position, const Extent& extent,
+                size_t texel_bytes) {
   require((handle == nullptr) != (memory.ptr == nullptr), "each side of a copy is either an array or a pointer");
   if (handle != nullptr) return array_of(handle)->rows_at(position.x * texel_bytes, position.y, position.z, extent);
-  const bool one_row = extent.height == 1 && extent.depth == 1 && memory.pitch == 0;
-  require(one_row || position.x * texel_bytes + extent.width <= memory.pitch, "a row is wider than its pitch");
-  require(extent.depth == 1 || extent.height <= memory.ysize, "a slice is higher than its `ysize`",
-          cudaErrorInvalidPitchValue);
-  require(position.y == 0 || memory.ysize == 0 || position.y + extent.height <= memory.ysize,
-          "the copy runs past the end of a slice");
-  return rows_at(memory, {position.x * texel_bytes, position.y, position.z});
+  return box_at(memory, {position.x * texel_bytes, position.y, position.z}, extent);
 }
 
 }  // namespace
@@ -76,8 +65,8 @@ CopyWork copy_3d_with_array(const cudaMemcpy3DParms& p) {
   const Extent extent{p.extent.width * texel_bytes, p.extent.height, p.extent.depth};
   require(extent.width / texel_bytes == p.extent.width, "the size is too large");
   if (extent.is_empty()) return {.extent = extent};
-  return make_copy(box_at(p.dstArray, p.dstPtr, p.dstPos, extent, texel_bytes),
-                   box_at(p.srcArray, p.srcPtr, p.srcPos, extent, texel_bytes), extent, p.kind);
+  return make_copy(side_at(p.dstArray, p.dstPtr, p.dstPos, extent, texel_bytes),
+                   side_at(p.srcArray, p.srcPtr, p.srcPos, extent, texel_bytes), extent, p.kind);
 }
 
 }  // namespace warpwise::api
@@ -166,7 +155,7 @@ cudaError_t cudaMemcpy2DArrayToArray(cudaArray_t to, size_t to_x, size_t to_y, c
   return copy_call(nullptr, Synchronous, [&] {
     require_direction(kind, cudaMemcpyDeviceToDevice);
     const Extent extent{width, height};
-    return make_copy(rectangle_at(to, to_x, to_y, extent), rectangle_at(from, from_x, from_y, extent), extent, kind);
+    return make_copy(rectangle_in(to, to_x, to_y, extent), rectangle_in(from, from_x, from_y, extent), extent, kind);
   });
 }
 

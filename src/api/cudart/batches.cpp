@@ -2,6 +2,7 @@
 #include "api/cudart/batches.h"
 
 #include "api/cudart/copies.h"
+#include "runtime/graphs/capture.h"
 
 namespace warpwise::api {
 namespace {
@@ -9,11 +10,15 @@ namespace {
 struct BatchedCopy {
   CopyWork work;
   cudaMemcpySrcAccessOrder order;
+  unsigned flags;
 };
 
 // A batch with a bad item does nothing, so all of them are checked first.
 void submit_batch(Stream& stream, std::vector<BatchedCopy> copies) {
+  require(!is_capturing(stream), "a batch of copies cannot be captured", cudaErrorStreamCaptureUnsupported);
   for (const BatchedCopy& copy : copies) {
+    require(!copy.work.extent.is_empty(), "a copy of a batch is empty");
+    require(copy.flags <= cudaMemcpyFlagPreferOverlapWithCompute, "a copy's flag is unknown");
     require(copy.order >= cudaMemcpySrcAccessOrderStream && copy.order <= cudaMemcpySrcAccessOrderAny,
             "a copy does not say when its source may be read");
   }
@@ -49,9 +54,7 @@ CopyWork copy_of(const cudaMemcpy3DBatchOp& item) {
   cudaMemcpy3DParms p{.extent = item.extent, .kind = cudaMemcpyDefault};
   describe_operand(item.src, item.extent, element_bytes, p.srcArray, p.srcPos, p.srcPtr);
   describe_operand(item.dst, item.extent, element_bytes, p.dstArray, p.dstPos, p.dstPtr);
-  CopyWork copy = copy_3d(p);
-  require(!copy.extent.is_empty(), "a copy of a batch is empty");
-  return copy;
+  return copy_3d(p);
 }
 
 }  // namespace
@@ -66,10 +69,11 @@ cudaError_t cudaMemcpyBatchAsync(void* const* to, const void* const* from, const
                                  cudaStream_t handle) {
   return batch_call(handle, count, [&](Stream& stream) {
     require(to != nullptr && from != nullptr && sizes != nullptr, "an array argument is null");
+    const BatchSettings settings(attributes, starts, attribute_count, count);
     std::vector<BatchedCopy> copies(count);
     for (size_t i = 0; i < count; ++i) {
-      copies[i] = {linear_copy(to[i], from[i], sizes[i], cudaMemcpyDefault),
-                   setting_for(i, attributes, starts, attribute_count).srcAccessOrder};
+      copies[i] = {linear_copy(to[i], from[i], sizes[i], cudaMemcpyDefault), settings[i].srcAccessOrder,
+                   settings[i].flags};
     }
     submit_batch(stream, std::move(copies));
   });
@@ -80,7 +84,7 @@ cudaError_t cudaMemcpy3DBatchAsync(size_t count, cudaMemcpy3DBatchOp* items, uns
   return batch_call(handle, count, [&](Stream& stream) {
     require(items != nullptr && flags == 0, "the copies are null or the flags are not zero");
     std::vector<BatchedCopy> copies(count);
-    for (size_t i = 0; i < count; ++i) copies[i] = {copy_of(items[i]), items[i].srcAccessOrder};
+    for (size_t i = 0; i < count; ++i) copies[i] = {copy_of(items[i]), items[i].srcAccessOrder, items[i].flags};
     submit_batch(stream, std::move(copies));
   });
 }

@@ -18,10 +18,22 @@ cudaError_t batch_call(cudaStream_t handle, size_t count, Body body) noexcept {
 
 // Each setting holds for the items from its start to that of the next.
 template <class Setting>
-const Setting& setting_for(size_t item, const Setting* settings, const size_t* starts, size_t count) {
-  require(settings != nullptr && starts != nullptr && count != 0 && starts[0] == 0,
-          "a batch's settings must start at its first item");
-  return settings[std::upper_bound(starts, starts + count, item) - starts - 1];
-}
+class BatchSettings {
+ public:
+  BatchSettings(const Setting* settings, const size_t* starts, size_t count, size_t items)
+      : settings_(array_at(settings, count)), starts_(array_at(starts, count)) {
+    require(count != 0 && starts_.front() == 0 && starts_.back() < items &&
+                std::ranges::adjacent_find(starts_, std::greater_equal()) == starts_.end(),
+            "a batch's settings must start at its first item, and each at a later item than the one before");
+  }
+
+  const Setting& operator[](size_t item) const {
+    return settings_[std::ranges::upper_bound(starts_, item) - starts_.begin() - 1];
+  }
+
+ private:
+  std::span<const Setting> settings_;
+  std::span<const size_t> starts_;
+};
 
 }  // namespace warpwise::api

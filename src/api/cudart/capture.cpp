@@ -1,7 +1,7 @@
 // Stream capture.
 #include "runtime/graphs/capture.h"
 
-#include "api/cudart/entry.h"
+#include "api/cudart/graphs.h"
 
 using namespace warpwise::api;
 
@@ -35,6 +35,7 @@ cudaError_t cudaStreamGetCaptureInfo(cudaStream_t handle, cudaStreamCaptureStatu
                                      const cudaGraphEdgeData** data, size_t* count) {
   return stream_call(handle, [&](Stream& stream) {
     const CaptureInfo info = capture_info(stream);
+    require_lossless(dependencies != nullptr, data != nullptr, info.has_edge_data);
     dereference(status) = info.status;
     if (id != nullptr) *id = info.id;
     if (graph != nullptr) *graph = info.graph;

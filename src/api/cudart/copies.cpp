@@ -1,7 +1,7 @@
 // Copies and fills of linear and pitched memory, and of symbols.
 #include "api/cudart/copies.h"
 
-#include "runtime/messages.h"
+#include "runtime/graphs/capture.h"
 #include "runtime/registry.h"
 
 namespace warpwise::api {
@@ -23,11 +23,9 @@ void* inside_symbol(const void* symbol, size_t offset, size_t size, cudaMemcpyKi
 
 CopyWork copy_2d(void* to, size_t to_pitch, const void* from, size_t from_pitch, size_t width, size_t height,
                  cudaMemcpyKind kind) {
-  require(height != 1 || width <= std::min(to_pitch, from_pitch), "the row is wider than its pitch");
-  return make_copy({address_of(to), to_pitch}, {address_of(from), from_pitch}, {width, height}, kind);
+  const Extent extent{width, height};
+  return make_copy(rectangle_at(to, to_pitch, extent), rectangle_at(from, from_pitch, extent), extent, kind);
 }
-
-Extent extent_of(const cudaExtent& extent) { return {extent.width, extent.height, extent.depth}; }
 
 CopyWork copy_between_peers(void* to, int to_device, const void* from, int from_device, size_t size) {
   Runtime::get().require_device(to_device);
@@ -45,12 +43,16 @@ cudaError_t fill(const Pitched& to, const Extent& extent, int value, cudaStream_
   return stream_call(handle, [&](Stream& stream) { submit_fill(stream, make_fill(to, extent, value), blocking); });
 }
 
+cudaError_t fill_3d(const cudaPitchedPtr& to, const cudaExtent& extent, int value, cudaStream_t handle,
+                    Blocking blocking) {
+  return stream_call(handle, [&](Stream& stream) { submit_fill(stream, make_fill_3d(to, extent, value), blocking); });
+}
+
 }  // namespace
 
-Pitched rows_at(const cudaPitchedPtr& base, const cudaPos& position) {
-  const size_t slice_pitch = base.pitch * base.ysize;
-  return {address_of(base.ptr) + position.z * slice_pitch + position.y * base.pitch + position.x, base.pitch,
-          slice_pitch};
+Pitched rectangle_at(const void* start, size_t pitch, const Extent& extent) {
+  require(extent.height != 1 || pitch == 0 || extent.width <= pitch, "the row is wider than its pitch");
+  return {address_of(start), pitch};
 }
 
 CopyWork linear_copy(void* to, const void* from, size_t size, cudaMemcpyKind kind) {
@@ -66,8 +68,7 @@ CopyWork copy_from_symbol(void* to, const void* symbol, size_t size, size_t offs
 }
 
 CopyWork copy_3d(const cudaMemcpy3DParms& p) {
-  if (p.srcArray != nullptr || p.dstArray != nullptr) return copy_3d_with_array(p);
-  return make_copy(rows_at(p.dstPtr, p.dstPos), rows_at(p.srcPtr, p.srcPos), extent_of(p.extent), p.kind);
+  return p.srcArray != nullptr || p.dstArray != nullptr ? copy_3d_with_array(p) : make_copy_3d(p);
 }
 
 }  // namespace warpwise::api
@@ -103,18 +104,16 @@ cudaError_t cudaMemcpy3DAsync(const cudaMemcpy3DParms* parameters, cudaStream_t 
   return copy_call(stream, Asynchronous, [&] { return copy_3d(dereference(parameters)); });
 }
 
-// It is ordered against the work of both devices.
 cudaError_t cudaMemcpyPeer(void* to, int to_device, const void* from, int from_device, size_t size) {
-  return stream_call(nullptr, [&](Stream& stream) {
-    CopyWork copy = copy_between_peers(to, to_device, from, from_device, size);
-    for (const int device : {to_device, from_device}) Runtime::get().primary_context(device)->synchronize();
-    stream.submit_and_wait(std::move(copy));
-  });
+  return copy_call(nullptr, Synchronous, [&] { return copy_between_peers(to, to_device, from, from_device, size); });
 }
 
 cudaError_t cudaMemcpyPeerAsync(void* to, int to_device, const void* from, int from_device, size_t size,
-                                cudaStream_t stream) {
-  return copy_call(stream, Asynchronous, [&] { return copy_between_peers(to, to_device, from, from_device, size); });
+                                cudaStream_t handle) {
+  return stream_call(handle, [&](Stream& stream) {
+    forbid_capture(stream);
+    submit_copy(stream, copy_between_peers(to, to_device, from, from_device, size), Asynchronous);
+  });
 }
 
 cudaError_t cudaMemcpy3DPeer(const cudaMemcpy3DPeerParms* parameters) {
@@ -169,10 +168,10 @@ cudaError_t cudaMemset2DAsync(void* to, size_t pitch, int value, size_t width, s
 }
 
 cudaError_t cudaMemset3D(cudaPitchedPtr to, int value, cudaExtent extent) {
-  return fill(rows_at(to), extent_of(extent), value, nullptr, Synchronous);
+  return fill_3d(to, extent, value, nullptr, Synchronous);
 }
 
 cudaError_t cudaMemset3DAsync(cudaPitchedPtr to, int value, cudaExtent extent, cudaStream_t stream) {
-  return fill(rows_at(to), extent_of(extent), value, stream, Asynchronous);
+  return fill_3d(to, extent, value, stream, Asynchronous);
 }
 }

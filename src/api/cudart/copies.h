@@ -6,7 +6,8 @@
 
 namespace warpwise::api {
 
-Pitched rows_at(const cudaPitchedPtr& base, const cudaPos& position = {});
+// One side of a 2D copy.
+Pitched rectangle_at(const void* start, size_t pitch, const Extent& extent);
 
 CopyWork linear_copy(void* to, const void* from, size_t size, cudaMemcpyKind kind);
 CopyWork copy_to_symbol(const void* symbol, const void* from, size_t size, size_t offset, cudaMemcpyKind kind);

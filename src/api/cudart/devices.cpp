@@ -2,6 +2,7 @@
 #include <cstdio>
 
 #include "api/cudart/entry.h"
+#include "api/cudart/preferences.h"
 
 using namespace warpwise::api;
 
@@ -49,8 +50,9 @@ cudaError_t cudaChooseDevice(int* device, const cudaDeviceProp* wanted) {
 
 cudaError_t cudaSetValidDevices(int* devices, int count) {
   return api_call([&](Runtime& runtime) {
-    for (int i = 0; i < count; ++i) runtime.require_device((&dereference(devices))[i]);
-    if (count > 0) HostThread::get().device = devices[0];
+    require(count >= 0 && count <= runtime.device_count(), "there are not so many devices");
+    for (const int device : array_at(devices, count)) runtime.require_device(device);
+    HostThread::get().device = count > 0 ? devices[0] : 0;
   });
 }
 
@@ -80,7 +82,7 @@ cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int dev
 cudaError_t cudaDeviceGetPCIBusId(char* text, int size, int device) {
   return api_call([&](Runtime& runtime) {
     require(text != nullptr && size > 0, "there is no room for the text");
-    std::snprintf(text, size, "%s", runtime.pci_bus_id(device).c_str());
+    require(std::snprintf(text, size, "%s", runtime.pci_bus_id(device).c_str()) < size, "the text had to be cut short");
   });
 }
 
@@ -134,22 +136,18 @@ cudaError_t cudaDeviceDisablePeerAccess(int peer) {
   return context_call([&](Context& context) { context.set_peer_access(peer, false); });
 }
 
-// From here on, hints to caches and to a profiler.
-
 cudaError_t cudaDeviceSetCacheConfig(cudaFuncCache preference) {
-  return context_call([&](Context& context) {
-    require(preference <= cudaFuncCachePreferEqual, "the preference is unknown");
-    context.cache_preference = preference;
-  });
+  return context_call([&](Context& context) { context.cache_preference = checked(preference); });
 }
 
 cudaError_t cudaDeviceGetCacheConfig(cudaFuncCache* preference) {
-  return context_call(
-      [&](Context& context) { dereference(preference) = static_cast<cudaFuncCache>(context.cache_preference.load()); });
+  return context_call([&](Context& context) { dereference(preference) = context.cache_preference; });
 }
 
-cudaError_t cudaDeviceSetSharedMemConfig(cudaSharedMemConfig /*bank_size*/) {
-  return context_call([](Context&) {});
+// From here on, hints to caches and to a profiler.
+
+cudaError_t cudaDeviceSetSharedMemConfig(cudaSharedMemConfig bank_size) {
+  return context_call([&](Context&) { require_known(bank_size); });
 }
 
 cudaError_t cudaDeviceGetSharedMemConfig(cudaSharedMemConfig* bank_size) {

@@ -1,5 +1,6 @@
 // A kernel's attributes and occupancy.
 #include "api/cudart/entry.h"
+#include "api/cudart/preferences.h"
 #include "runtime/registry.h"
 
 using namespace warpwise::api;
@@ -9,11 +10,6 @@ namespace {
 template <class Body>
 cudaError_t function_call(const void* kernel, Body body) {
   return context_call([&](Context& context) { body(*function_in(context, kernel)); });
-}
-
-int resident_blocks(const Function& function, const LaunchShape& shape) {
-  return function.active_blocks_per_sm(static_cast<int>(shape.block.count()), shape.dynamic_shared_bytes) *
-         Runtime::get().model().attribute(cudaDevAttrMultiProcessorCount);
 }
 
 }  // namespace
@@ -34,14 +30,13 @@ cudaError_t cudaKernelSetAttributeForDevice(cudaKernel_t kernel, cudaFuncAttribu
   });
 }
 
-// These two are hints.
 cudaError_t cudaFuncSetCacheConfig(const void* kernel, cudaFuncCache preference) {
-  return function_call(
-      kernel, [&](const Function&) { require(preference <= cudaFuncCachePreferEqual, "the preference is unknown"); });
+  return function_call(kernel, [&](Function& function) { function.set_cache_preference(checked(preference)); });
 }
 
-cudaError_t cudaFuncSetSharedMemConfig(const void* kernel, cudaSharedMemConfig /*bank_size*/) {
-  return function_call(kernel, [](const Function&) {});
+// A hint: no GPU of ours has banks of another size.
+cudaError_t cudaFuncSetSharedMemConfig(const void* kernel, cudaSharedMemConfig bank_size) {
+  return function_call(kernel, [&](const Function&) { require_known(bank_size); });
 }
 
 cudaError_t cudaFuncGetName(const char** name, const void* kernel) {
@@ -78,15 +73,13 @@ cudaError_t cudaOccupancyAvailableDynamicSMemPerBlock(size_t* shared_bytes, cons
 
 cudaError_t cudaOccupancyMaxPotentialClusterSize(int* size, const void* kernel, const cudaLaunchConfig_t* config) {
   return function_call(kernel, [&](const Function& function) {
-    dereference(size) = std::min(function.max_cluster_size(), resident_blocks(function, shape_of(dereference(config))));
+    dereference(size) = std::min(function.max_cluster_size(), function.active_blocks(shape_of(dereference(config))));
   });
 }
 
 cudaError_t cudaOccupancyMaxActiveClusters(int* clusters, const void* kernel, const cudaLaunchConfig_t* config) {
   return function_call(kernel, [&](const Function& function) {
-    const LaunchShape shape = function.checked(shape_of(dereference(config)));
-    require(shape.cluster.has_value(), "the launch has no cluster size", cudaErrorInvalidClusterSize);
-    dereference(clusters) = resident_blocks(function, shape) / static_cast<int>(shape.cluster->count());
+    dereference(clusters) = function.active_clusters(shape_of(dereference(config)));
   });
 }
 }

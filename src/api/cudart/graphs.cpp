@@ -1,6 +1,7 @@
 // Graphs as a whole: their shape, their instances, their memory and their user objects.
 #include "api/cudart/graphs.h"
 
+#include "runtime/graphs/capture.h"
 #include "runtime/graphs/dot.h"
 
 using namespace warpwise::api;
@@ -10,6 +11,8 @@ namespace {
 // Without an array, the program asks how many there are. Places that are left over are set to null.
 void list(const Edges& edges, cudaGraphNode_t* nodes, cudaGraphEdgeData* data, size_t* count) {
   const size_t capacity = nodes != nullptr ? dereference(count) : 0;
+  require(nodes == nullptr || capacity != 0, "the array has no room");
+  require_lossless(nodes != nullptr, data != nullptr, std::ranges::any_of(edges, has_data));
   for (size_t i = 0; i < capacity; ++i) {
     const Edge edge = i < edges.size() ? edges[i] : Edge{};
     nodes[i] = edge.node != nullptr ? edge.node->handle() : nullptr;
@@ -29,12 +32,10 @@ cudaError_t list_nodes(cudaGraph_t handle, cudaGraphNode_t* nodes, size_t* count
 }
 
 cudaError_t change_edges(cudaGraph_t handle, const cudaGraphNode_t* from, const cudaGraphNode_t* to,
-                         const cudaGraphEdgeData* data, size_t count, void (Graph::*change)(const Edge&, Node&)) {
-  return tracked_call<Graph>(handle, [&](Graph& graph) {
-    const Edges sources = edges_at(from, data, count);
-    const Edges targets = edges_at(to, nullptr, count);
-    for (size_t i = 0; i < count; ++i) (graph.*change)(sources[i], *targets[i].node);
-  });
+                         const cudaGraphEdgeData* data, size_t count,
+                         void (Graph::*change)(const Edges&, const Edges&)) {
+  return tracked_call<Graph>(
+      handle, [&](Graph& graph) { (graph.*change)(edges_at(from, data, count), edges_at(to, nullptr, count)); });
 }
 
 }  // namespace
@@ -137,8 +138,11 @@ cudaError_t cudaGraphInstantiateWithParams(cudaGraphExec_t* executable, cudaGrap
 }
 
 cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t* executable, cudaGraph_t handle, unsigned long long flags) {
-  cudaGraphInstantiateParams parameters{.flags = flags};
-  return cudaGraphInstantiateWithParams(executable, handle, &parameters);
+  return api_call([&](Runtime&) {
+    require((flags & cudaGraphInstantiateFlagUpload) == 0, "only cudaGraphInstantiateWithParams can upload");
+    cudaGraphInstantiateParams parameters{.flags = flags};
+    return cudaGraphInstantiateWithParams(executable, handle, &parameters);
+  });
 }
 
 cudaError_t cudaGraphInstantiate(cudaGraphExec_t* executable, cudaGraph_t handle, unsigned long long flags) {
@@ -175,7 +179,10 @@ cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t handle) {
 
 // A hint that the graph will soon be launched.
 cudaError_t cudaGraphUpload(cudaGraphExec_t executable, cudaStream_t handle) {
-  return stream_call(handle, [&](Stream&) { Executable::at(executable); });
+  return stream_call(handle, [&](Stream& stream) {
+    Executable::at(executable);
+    forbid_capture(stream);
+  });
 }
 
 cudaError_t cudaDeviceGetGraphMemAttribute(int device, cudaGraphMemAttributeType attribute, void* value) {

@@ -37,18 +37,26 @@ const cudaMemPoolProps& shareable(const Pool& pool) {
   return pool.properties();
 }
 
+std::shared_ptr<Pool> pool_of(const void* pointer) {
+  const auto allocation = Runtime::get().memory().find(address_of(pointer));
+  return allocation ? std::dynamic_pointer_cast<Pool>(allocation->lender.lock()) : nullptr;
+}
+
 }  // namespace
 
 extern "C" {
 
 cudaError_t cudaIpcGetMemHandle(cudaIpcMemHandle_t* handle, void* pointer) {
-  return context_call([&](Context&) { pack(handle, export_memory(address_of(pointer))); });
+  return context_call([&](Context&) {
+    require(pool_of(pointer) == nullptr, "a pool's memory is shared by cudaMemPoolExportPointer");
+    pack(handle, export_memory(address_of(pointer)));
+  });
 }
 
 cudaError_t cudaIpcOpenMemHandle(void** pointer, cudaIpcMemHandle_t handle, unsigned flags) {
   return context_call([&](Context& context) {
     require(pointer != nullptr && flags <= cudaIpcMemLazyEnablePeerAccess, "the pointer is null or a flag is unknown");
-    *pointer = pointer_to(import_memory(unpack<ExportedMemory>(handle), context));
+    *pointer = pointer_to(open_memory(unpack<ExportedMemory>(handle), context));
   });
 }
 
@@ -90,12 +98,17 @@ cudaError_t cudaMemPoolImportFromShareableHandle(cudaMemPool_t* pool, void* desc
     cudaMemPoolProps properties;
     require(pread(static_cast<int>(address_of(descriptor)), &properties, sizeof properties, 0) == sizeof properties,
             "the descriptor is not that of a pool");
-    imported = Pools::get().create(properties);
+    imported = Pools::get().create(properties, true);
   });
 }
 
 cudaError_t cudaMemPoolExportPointer(cudaMemPoolPtrExportData* data, void* pointer) {
-  return context_call([&](Context&) { pack(data, export_memory(address_of(pointer))); });
+  return context_call([&](Context&) {
+    const std::shared_ptr<Pool> pool = pool_of(pointer);
+    require(pool != nullptr, "the memory is not a pool's");
+    shareable(*pool);
+    pack(data, export_memory(address_of(pointer)));
+  });
 }
 
 cudaError_t cudaMemPoolImportPointer(void** pointer, cudaMemPool_t pool, cudaMemPoolPtrExportData* data) {

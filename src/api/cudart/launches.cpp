@@ -1,9 +1,6 @@
 // Kernel launches, by <<< >>> and by call.
-#include <fmt/core.h>
-
-#include <span>
-
 #include "api/cudart/entry.h"
+#include "runtime/launch.h"
 #include "runtime/messages.h"
 #include "runtime/registry.h"
 
@@ -26,7 +23,7 @@ cudaError_t launch(const cudaLaunchConfig_t& config, const void* kernel, void** 
     require(stream.context() == context, "the stream belongs to another device", cudaErrorInvalidResourceHandle);
     LaunchShape shape = shape_of(config);
     shape.cooperative |= cooperative;
-    stream.submit(KernelWork{function, function->checked(shape), function->pack(arguments)});
+    launch_kernel(stream, {function, shape, function->pack(arguments)}, array_at(config.attrs, config.numAttrs));
   });
 }
 
@@ -37,19 +34,12 @@ std::shared_ptr<Function> function_in(Context& context, const void* kernel) {
 }
 
 LaunchShape shape_of(const cudaLaunchConfig_t& config) {
-  require(config.attrs != nullptr || config.numAttrs == 0, "the launch attributes are missing");
   LaunchShape shape{to_dim3(config.gridDim), to_dim3(config.blockDim), config.dynamicSmemBytes};
-  for (const cudaLaunchAttribute& attribute : std::span(config.attrs, config.numAttrs)) {
+  for (const cudaLaunchAttribute& attribute : array_at(config.attrs, config.numAttrs)) {
     const auto& value = attribute.val;
     if (attribute.id == cudaLaunchAttributeCooperative) shape.cooperative = value.cooperative != 0;
     if (attribute.id == cudaLaunchAttributeClusterDimension)
-      shape.cluster = {value.clusterDim.x, value.clusterDim.y, value.clusterDim.z};
-    // The others that remain are hints, or allow an overlap that need not happen.
-    if (attribute.id == cudaLaunchAttributeProgrammaticEvent ||
-        attribute.id == cudaLaunchAttributeLaunchCompletionEvent ||
-        attribute.id == cudaLaunchAttributeDeviceUpdatableKernelNode) {
-      stop_for_lack_of(fmt::format("launch attribute {} (cudaLaunchAttributeID)", static_cast<int>(attribute.id)));
-    }
+      shape.set_cluster({value.clusterDim.x, value.clusterDim.y, value.clusterDim.z});
   }
   return shape;
 }

@@ -70,7 +70,7 @@ cudaError_t cudaLibraryEnumerateKernels(cudaKernel_t* kernels, unsigned most, cu
   return library_call(handle, [&](const auto& library, const Module& module) {
     const auto names = module.kernel_names();
     for (size_t i = 0; i < std::min<size_t>(most, names.size()); ++i)
-      (&dereference(kernels))[i] = handle_for(library, names[i]);
+      array_at(kernels, most)[i] = handle_for(library, names[i]);
   });
 }
 }

@@ -7,46 +7,52 @@ using namespace warpwise::api;
 
 namespace {
 
-// Calls `visit(range, index)` for each range of a batch.
-template <class Visit>
-cudaError_t hint_batch(void** pointers, size_t* sizes, size_t count, unsigned long long flags, cudaStream_t stream,
-                       Visit visit) {
-  return batch_call(stream, count, [&](Stream&) {
-    require(pointers != nullptr && sizes != nullptr && flags == 0, "an array is null or the flags are not zero");
-    for (size_t i = 0; i < count; ++i) visit(ManagedRange{address_of(pointers[i]), sizes[i]}, i);
-  });
+std::vector<ManagedRange> ranges_of(void** pointers, const size_t* sizes, size_t count, unsigned long long flags) {
+  require(pointers != nullptr && sizes != nullptr && flags == 0, "an array is null or the flags are not zero");
+  std::vector<ManagedRange> ranges(count);
+  for (size_t i = 0; i < count; ++i) ranges[i] = {address_of(pointers[i]), sizes[i]};
+  return ranges;
 }
 
 }  // namespace
 
 extern "C" {
 
-cudaError_t cudaMemPrefetchAsync(const void* pointer, size_t size, cudaMemLocation location, unsigned /*flags*/,
+cudaError_t cudaMemPrefetchAsync(const void* pointer, size_t size, cudaMemLocation location, unsigned flags,
                                  cudaStream_t handle) {
-  return stream_call(handle, [&](Stream&) { note_prefetch({address_of(pointer), size}, location); });
+  return stream_call(handle, [&](Stream&) {
+    require(flags == 0, "the flags must be zero");
+    note_prefetch({address_of(pointer), size}, location);
+  });
 }
 
 cudaError_t cudaMemAdvise(const void* pointer, size_t size, cudaMemoryAdvise advice, cudaMemLocation location) {
   return context_call([&](Context&) { note_advice({address_of(pointer), size}, advice, location); });
 }
 
-cudaError_t cudaStreamAttachMemAsync(cudaStream_t handle, void* pointer, size_t size, unsigned /*flags*/) {
-  return stream_call(handle, [&](Stream&) { require_managed({address_of(pointer), size}); });
+cudaError_t cudaStreamAttachMemAsync(cudaStream_t handle, void* pointer, size_t size, unsigned flags) {
+  return stream_call(handle, [&](Stream&) {
+    require(flags == cudaMemAttachGlobal || flags == cudaMemAttachHost || flags == cudaMemAttachSingle,
+            "the kind of attachment is unknown");
+    require_managed({address_of(pointer), size});
+  });
 }
 
 cudaError_t cudaMemPrefetchBatchAsync(void** pointers, size_t* sizes, size_t count, cudaMemLocation* locations,
                                       size_t* starts, size_t location_count, unsigned long long flags,
                                       cudaStream_t stream) {
-  return hint_batch(pointers, sizes, count, flags, stream, [&](const ManagedRange& range, size_t index) {
-    note_prefetch(range, setting_for(index, locations, starts, location_count));
+  return batch_call(stream, count, [&](Stream&) {
+    const BatchSettings targets(locations, starts, location_count, count);
+    const std::vector<ManagedRange> ranges = ranges_of(pointers, sizes, count, flags);
+    for (size_t i = 0; i < count; ++i) note_prefetch(ranges[i], targets[i]);
   });
 }
 
 // What is discarded may hold anything afterwards, and so also what it held before.
 cudaError_t cudaMemDiscardBatchAsync(void** pointers, size_t* sizes, size_t count, unsigned long long flags,
                                      cudaStream_t stream) {
-  return hint_batch(pointers, sizes, count, flags, stream,
-                    [](const ManagedRange& range, size_t) { require_managed(range); });
+  return batch_call(stream, count,
+                    [&](Stream&) { std::ranges::for_each(ranges_of(pointers, sizes, count, flags), require_managed); });
 }
 
 cudaError_t cudaMemDiscardAndPrefetchBatchAsync(void** pointers, size_t* sizes, size_t count,

@@ -50,7 +50,7 @@ cudaError_t cudaMallocManaged(void** pointer, size_t size, unsigned flags) {
 
 cudaError_t cudaMallocPitch(void** pointer, size_t* pitch, size_t width, size_t height) {
   if (pitch == nullptr) return last_error() = cudaErrorInvalidValue;
-  *pitch = pitch_for(width);
+  *pitch = height != 0 ? pitch_for(width) : 0;
   return cudaMalloc(pointer, saturating_product(*pitch, height));
 }
 
@@ -86,7 +86,9 @@ cudaError_t cudaHostGetDevicePointer(void** device_pointer, void* pointer, unsig
 }
 
 cudaError_t cudaHostGetFlags(unsigned* flags, void* pointer) {
-  return context_call([&](Context&) { dereference(flags) = host_allocation(pointer).flags | cudaHostAllocMapped; });
+  return context_call([&](Context&) {
+    dereference(flags) = (host_allocation(pointer).flags & ~cudaHostRegisterReadOnly) | cudaHostAllocMapped;
+  });
 }
 
 cudaError_t cudaMemGetInfo(size_t* free, size_t* total) {
@@ -103,7 +105,8 @@ cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const vo
     found.device = allocation ? allocation->device : cudaInvalidDeviceId;
     if (!allocation || allocation->kind != Kind::Device) found.hostPointer = const_cast<void*>(pointer);
     if (!allocation) return;
-    found.devicePointer = const_cast<void*>(pointer);
+    if (runtime.memory().page_table(runtime.current_device()).find_range(address_of(pointer), 1) != nullptr)
+      found.devicePointer = const_cast<void*>(pointer);
     found.type = allocation->kind == Kind::Device    ? cudaMemoryTypeDevice
                  : allocation->kind == Kind::Managed ? cudaMemoryTypeManaged
                                                      : cudaMemoryTypeHost;

@@ -17,8 +17,6 @@ KernelWork kernel_operation(const cudaKernelNodeParamsV2& kernel) {
 
 Operation first_operation(const Graph& graph, const Edges& dependencies, const cudaGraphNodeParams& parameters) {
   switch (parameters.type) {
-    case cudaGraphNodeTypeEmpty:
-      return NoWork();
     case cudaGraphNodeTypeMemAlloc: {
       const cudaMemAllocNodeParamsV2& wanted = parameters.alloc;
       const auto peers = array_at(wanted.accessDescs, wanted.accessDescCount);
@@ -53,6 +51,8 @@ dim3 to_dim3(const engine::Dim3& extent) { return {extent.x, extent.y, extent.z}
 
 Operation operation_of(const cudaGraphNodeParams& parameters) {
   switch (parameters.type) {
+    case cudaGraphNodeTypeEmpty:
+      return NoWork();
     case cudaGraphNodeTypeKernel:
       return kernel_operation(parameters.kernel);
     case cudaGraphNodeTypeMemcpy:

@@ -16,11 +16,17 @@ cudaError_t event_call(cudaEvent_t handle, Body body) {
 }
 
 cudaStreamAttrID checked(cudaStreamAttrID attribute) {
-  require(attribute == cudaStreamAttributeAccessPolicyWindow || attribute == cudaStreamAttributeSynchronizationPolicy ||
-              attribute == cudaStreamAttributeMemSyncDomainMap || attribute == cudaStreamAttributeMemSyncDomain ||
-              attribute == cudaStreamAttributePriority || attribute == cudaLaunchAttributeNvlinkUtilCentricScheduling,
-          "a stream has no such attribute");
+  require(LaunchHints::suits_stream(attribute), "a stream has no such attribute");
   return attribute;
+}
+
+// A GPU does not answer these of a stream that is capturing, though they change nothing.
+template <class Body>
+cudaError_t query_call(cudaStream_t handle, Body body) {
+  return stream_call(handle, [&](Stream& stream) {
+    forbid_capture(stream);
+    body(stream);
+  });
 }
 
 }  // namespace
@@ -53,7 +59,7 @@ cudaError_t cudaStreamQuery(cudaStream_t handle) {
 }
 
 cudaError_t cudaStreamGetFlags(cudaStream_t handle, unsigned* flags) {
-  return stream_call(handle, [&](Stream& stream) {
+  return query_call(handle, [&](Stream& stream) {
     dereference(flags) = stream.kind() == Stream::Kind::NonBlocking ? cudaStreamNonBlocking : cudaStreamDefault;
   });
 }
@@ -63,11 +69,11 @@ cudaError_t cudaStreamGetPriority(cudaStream_t handle, int* priority) {
 }
 
 cudaError_t cudaStreamGetId(cudaStream_t handle, unsigned long long* id) {
-  return stream_call(handle, [&](Stream& stream) { dereference(id) = stream.id(); });
+  return query_call(handle, [&](Stream& stream) { dereference(id) = stream.id(); });
 }
 
 cudaError_t cudaStreamGetDevice(cudaStream_t handle, int* device) {
-  return stream_call(handle, [&](Stream& stream) { dereference(device) = stream.context()->device(); });
+  return query_call(handle, [&](Stream& stream) { dereference(device) = stream.context()->device(); });
 }
 
 cudaError_t cudaStreamGetAttribute(cudaStream_t handle, cudaStreamAttrID attribute, cudaStreamAttrValue* value) {

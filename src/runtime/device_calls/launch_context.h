@@ -4,7 +4,7 @@
 
 #include "engine/system_call.h"
 #include "runtime/context.h"
-#include "runtime/device_calls/nested.h"
+#include "runtime/device_calls/nested_work.h"
 #include "runtime/device_calls/print.h"
 
 // The engine carries it from the launch to each system call, and knows only its name.

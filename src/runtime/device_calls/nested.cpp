@@ -1,19 +1,16 @@
 #include "runtime/device_calls/nested.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "runtime/copy.h"
 #include "runtime/device_calls/launch_context.h"
+#include "runtime/error_texts.h"
 #include "runtime/runtime.h"
 
 namespace warpwise::runtime {
 namespace {
 
 using engine::SystemCall;
-
-constexpr uint64_t kTailLaunch = 3;
-constexpr uint64_t kFireAndForget = 4;
 
 uint64_t block_of(const SystemCall& call) { return call.warp().launch().grid.linear(call.warp().block->index); }
 
@@ -23,7 +20,7 @@ NestedWork::ThreadKey thread_of(const SystemCall& call) {
 
 NestedWork::StreamKey stream_argument(const SystemCall& call, size_t index) {
   const auto handle = call.argument<uint64_t>(index);
-  return handle < kTailLaunch ? NestedWork::StreamKey(0, block_of(call)) : NestedWork::StreamKey(handle, 0);
+  return handle < NestedWork::kTailLaunch ? NestedWork::StreamKey(0, block_of(call)) : NestedWork::StreamKey(handle, 0);
 }
 
 NestedWork& nested(const SystemCall& call) { return launch_of(call).nested; }
@@ -42,27 +39,77 @@ std::shared_ptr<Function> kernel_argument(const SystemCall& call, size_t index) 
   return module.function(symbol);
 }
 
-void get_parameter_buffer(SystemCall& call) {
-  KernelWork work{
-      .function = kernel_argument(call, 0),
-      .shape = {call.argument<engine::Dim3>(1), call.argument<engine::Dim3>(2), call.argument<uint32_t>(3)}};
-  call.set_result(nested(call).begin_launch(*launch_of(call).context, std::move(work)));
+// A kernel, and the grid, block and bytes of shared memory that begin at argument `shape`.
+KernelWork described_launch(const SystemCall& call, size_t shape) {
+  return {
+      kernel_argument(call, 0),
+      {call.argument<engine::Dim3>(shape), call.argument<engine::Dim3>(shape + 1), call.argument<uint32_t>(shape + 2)}};
 }
 
-void launch(SystemCall& call) {
-  std::optional<KernelWork> work = nested(call).end_launch(call.argument<uint64_t>(0));
-  require(work.has_value(), "the parameter buffer is unknown");
+void add_launch(const SystemCall& call, size_t stream, KernelWork work) {
   try {
-    work->shape = work->function->checked(work->shape);
+    work.shape = work.function->checked(work.shape);
   } catch (const Error& error) {
     throw Error(cudaErrorInvalidConfiguration, error.reason);
   }
-  nested(call).add(stream_argument(call, 1), std::move(*work));
+  work.parameters.resize(engine::total_size(work.function->parameters()));
+  nested(call).add(stream_argument(call, stream), std::move(work));
+}
+
+// These two make a launch by <<< >>>.
+void get_buffer_for_kernel(SystemCall& call) {
+  KernelWork work = described_launch(call, 1);
+  const size_t size = engine::total_size(work.function->parameters());
+  call.set_result(nested(call).begin_launch(*launch_of(call).context, size, std::move(work)));
+}
+
+void launch_buffer(SystemCall& call) { add_launch(call, 1, nested(call).end_launch(call.argument<uint64_t>(0))); }
+
+// And these two the launch that is documented for PTX. A kernel without parameters needs no buffer.
+void get_buffer(SystemCall& call) {
+  call.set_result(nested(call).begin_launch(*launch_of(call).context, call.argument<uint64_t>(1), {}));
+}
+
+void launch_kernel_with_buffer(SystemCall& call) {
+  KernelWork work = described_launch(call, 2);
+  const auto buffer = call.argument<uint64_t>(1);
+  require(buffer != 0 || work.function->parameters().empty(), "the kernel's arguments are missing");
+  if (buffer != 0) work.parameters = nested(call).end_launch(buffer).parameters;
+  add_launch(call, 5, std::move(work));
+}
+
+cudaMemcpyKind within_device(cudaMemcpyKind kind) {
+  require(kind == cudaMemcpyDeviceToDevice || kind == cudaMemcpyDefault, "device code only copies within the device",
+          cudaErrorInvalidMemcpyDirection);
+  return cudaMemcpyDeviceToDevice;
+}
+
+// A pointer, and the pitch that follows it.
+Pitched rows_argument(const SystemCall& call, size_t index) {
+  return {call.argument<uint64_t>(index), call.argument<size_t>(index + 1)};
+}
+
+Extent rectangle_argument(const SystemCall& call, size_t index) {
+  return {call.argument<size_t>(index), call.argument<size_t>(index + 1)};
 }
 
 void copy(SystemCall& call) {
-  nested(call).add(stream_argument(call, 4), make_copy({call.argument<uint64_t>(0)}, {call.argument<uint64_t>(1)},
-                                                       {call.argument<uint64_t>(2)}, cudaMemcpyDeviceToDevice));
+  nested(call).add(stream_argument(call, 4),
+                   make_copy({call.argument<uint64_t>(0)}, {call.argument<uint64_t>(1)}, {call.argument<uint64_t>(2)},
+                             within_device(call.argument<cudaMemcpyKind>(3))));
+}
+
+void copy_2d(SystemCall& call) {
+  nested(call).add(stream_argument(call, 7),
+                   make_copy(rows_argument(call, 0), rows_argument(call, 2), rectangle_argument(call, 4),
+                             within_device(call.argument<cudaMemcpyKind>(6))));
+}
+
+void copy_3d(SystemCall& call) {
+  auto parameters = call.load<cudaMemcpy3DParms>(call.argument<uint64_t>(0));
+  require(parameters.srcArray == nullptr && parameters.dstArray == nullptr, "device code cannot copy arrays");
+  parameters.kind = within_device(parameters.kind);
+  nested(call).add(stream_argument(call, 1), make_copy_3d(parameters));
 }
 
 void fill(SystemCall& call) {
@@ -70,20 +117,41 @@ void fill(SystemCall& call) {
                    make_fill({call.argument<uint64_t>(0)}, {call.argument<uint64_t>(2)}, call.argument<uint32_t>(1)));
 }
 
+void fill_2d(SystemCall& call) {
+  nested(call).add(stream_argument(call, 5),
+                   make_fill(rows_argument(call, 0), rectangle_argument(call, 3), call.argument<uint32_t>(2)));
+}
+
+void fill_3d(SystemCall& call) {
+  nested(call).add(stream_argument(call, 3), make_fill_3d(call.argument<cudaPitchedPtr>(0),
+                                                          call.argument<cudaExtent>(2), call.argument<uint32_t>(1)));
+}
+
 // Streams and events are only names for an order, so they hold nothing that would have to be destroyed.
-void create_handle(SystemCall& call) {
+void create_handle(const SystemCall& call) {
   static std::atomic<uint64_t> last = 0x1000;
   store_result<uint64_t>(call, ++last);
 }
 
+void create_stream(SystemCall& call) {
+  require(call.argument<unsigned>(1) <= cudaStreamNonBlocking, "a stream flag is unknown");
+  create_handle(call);
+}
+
+void create_event(SystemCall& call) {
+  require((call.argument<unsigned>(1) & cudaEventDisableTiming) != 0, "device code cannot time an event");
+  create_handle(call);
+}
+
 void destroy_handle(SystemCall& call) {
-  require(call.argument<uint64_t>(0) > kFireAndForget, "the handle was never created", cudaErrorInvalidResourceHandle);
+  require(call.argument<uint64_t>(0) > NestedWork::kFireAndForget, "the handle was never created");
 }
 
 void record_event(SystemCall& call) { nested(call).record(stream_argument(call, 1), call.argument<uint64_t>(0)); }
 void wait_for_event(SystemCall& call) { nested(call).wait(stream_argument(call, 0), call.argument<uint64_t>(1)); }
 
 void allocate(SystemCall& call) {
+  require(call.argument<uint64_t>(1) != 0, "the size is zero");
   Context& context = *launch_of(call).context;
   const uint64_t address = context.heap().allocate(context, call.argument<uint64_t>(1), 256);
   require(address != 0, "the device heap is full", cudaErrorMemoryAllocation);
@@ -99,6 +167,8 @@ void get_device(SystemCall& call) { store_result(call, launch_of(call).context->
 void get_device_count(SystemCall& call) { store_result(call, Runtime::get().device_count()); }
 void get_version(SystemCall& call) { store_result(call, kCudaVersion); }
 void get_limit(SystemCall& call) { store_result(call, launch_of(call).context->limit(call.argument<cudaLimit>(1))); }
+void get_cache_preference(SystemCall& call) { store_result(call, launch_of(call).context->cache_preference.load()); }
+void get_bank_size(SystemCall& call) { store_result(call, cudaSharedMemBankSizeFourByte); }
 void get_function_attributes(SystemCall& call) { store_result(call, kernel_argument(call, 1)->attributes()); }
 
 void get_attribute(SystemCall& call) {
@@ -109,6 +179,11 @@ void get_attribute(SystemCall& call) {
 
 void get_occupancy(SystemCall& call) {
   store_result(call, kernel_argument(call, 1)->active_blocks_per_sm(call.argument<int>(2), call.argument<uint64_t>(3)));
+}
+
+template <const char* ErrorText::* Which>
+void get_error_text(SystemCall& call) {
+  call.set_result(launch_of(call).context->text_on_device(error_text(call.argument<int>(0)).*Which));
 }
 
 template <bool Resets>
@@ -138,8 +213,10 @@ struct DeviceCall {
 
 constexpr auto kCalls = std::to_array<DeviceCall>({
     {"DeviceGetAttribute", guarded<get_attribute>},
+    {"DeviceGetCacheConfig", guarded<get_cache_preference>},
     {"DeviceGetLimit", guarded<get_limit>},
-    {"EventCreateWithFlags", guarded<create_handle>},
+    {"DeviceGetSharedMemConfig", guarded<get_bank_size>},
+    {"EventCreateWithFlags", guarded<create_event>},
     {"EventDestroy", guarded<destroy_handle>},
     {"EventRecord", guarded<record_event>},
     {"EventRecordWithFlags", guarded<record_event>},
@@ -147,17 +224,25 @@ constexpr auto kCalls = std::to_array<DeviceCall>({
     {"FuncGetAttributes", guarded<get_function_attributes>},
     {"GetDevice", guarded<get_device>},
     {"GetDeviceCount", guarded<get_device_count>},
+    {"GetErrorName", guarded<get_error_text<&ErrorText::name>, false>},
+    {"GetErrorString", guarded<get_error_text<&ErrorText::description>, false>},
     {"GetLastError", get_last_error<true>},
-    {"GetParameterBufferV2", guarded<get_parameter_buffer, false>},
-    {"LaunchDeviceV2", guarded<launch>},
+    {"GetParameterBuffer", guarded<get_buffer, false>},
+    {"GetParameterBufferV2", guarded<get_buffer_for_kernel, false>},
+    {"LaunchDevice", guarded<launch_kernel_with_buffer>},
+    {"LaunchDeviceV2", guarded<launch_buffer>},
     {"Malloc", guarded<allocate>},
+    {"Memcpy2DAsync", guarded<copy_2d>},
+    {"Memcpy3DAsync", guarded<copy_3d>},
     {"MemcpyAsync", guarded<copy>},
+    {"Memset2DAsync", guarded<fill_2d>},
+    {"Memset3DAsync", guarded<fill_3d>},
     {"MemsetAsync", guarded<fill>},
     {"OccupancyMaxActiveBlocksPerMultiprocessor", guarded<get_occupancy>},
     {"OccupancyMaxActiveBlocksPerMultiprocessorWithFlags", guarded<get_occupancy>},
     {"PeekAtLastError", get_last_error<false>},
     {"RuntimeGetVersion", guarded<get_version>},
-    {"StreamCreateWithFlags", guarded<create_handle>},
+    {"StreamCreateWithFlags", guarded<create_stream>},
     {"StreamDestroy", guarded<destroy_handle>},
     {"StreamWaitEvent", guarded<wait_for_event>},
 });
@@ -171,91 +256,6 @@ engine::SystemFunction find_device_runtime_call(std::string_view name) {
   if (name.ends_with("_ptsz")) name.remove_suffix(5);
   const auto* found = std::ranges::find(kCalls, name, &DeviceCall::name);
   return found != kCalls.end() ? found->function : nullptr;
-}
-
-size_t NestedWork::append(StreamKey stream, Work work) {
-  Item& item = items_.emplace_back(Item{.work = std::move(work), .in_tail = stream.first == kTailLaunch});
-  const size_t index = items_.size() - 1;
-  if (stream.first == kFireAndForget || item.in_tail) return index;
-  if (const auto [end, is_first] = stream_ends_.try_emplace(stream, index); !is_first)
-    item.after.push_back(std::exchange(end->second, index));
-  return index;
-}
-
-void NestedWork::add(StreamKey stream, Work work) {
-  const std::lock_guard lock(mutex_);
-  append(stream, std::move(work));
-}
-
-void NestedWork::record(StreamKey stream, uint64_t event) {
-  require(stream.first != kTailLaunch && stream.first != kFireAndForget, "this stream takes no events");
-  const std::lock_guard lock(mutex_);
-  events_[event] = append(stream, NoWork());
-}
-
-void NestedWork::wait(StreamKey stream, uint64_t event) {
-  require(stream.first != kTailLaunch && stream.first != kFireAndForget, "this stream takes no events");
-  const std::lock_guard lock(mutex_);
-  const size_t index = append(stream, NoWork());
-  if (const auto recorded = events_.find(event); recorded != events_.end())
-    items_[index].after.push_back(recorded->second);
-}
-
-uint64_t NestedWork::begin_launch(const Context& context, KernelWork work) {
-  const uint64_t size = engine::total_size(work.function->parameters()) + 1;
-  const uint64_t buffer =
-      Runtime::get()
-          .memory()
-          .allocate({.size = size, .device = context.device(), .context = context.id(), .internal = true})
-          .address;
-  const std::lock_guard lock(mutex_);
-  unfinished_launches_[buffer] = std::move(work);
-  return buffer;
-}
-
-std::optional<KernelWork> NestedWork::end_launch(uint64_t buffer) {
-  const std::lock_guard lock(mutex_);
-  auto node = unfinished_launches_.extract(buffer);
-  if (!node) return std::nullopt;
-  Memory& memory = Runtime::get().memory();
-  const std::byte* contents = memory.find(buffer)->contents;
-  node.mapped().parameters.assign(contents, contents + engine::total_size(node.mapped().function->parameters()));
-  memory.release(buffer);
-  return std::move(node.mapped());
-}
-
-void NestedWork::set_last_error(ThreadKey thread, cudaError_t code) {
-  const std::lock_guard lock(mutex_);
-  last_errors_[thread] = code;
-}
-
-cudaError_t NestedWork::last_error(ThreadKey thread, bool resets) {
-  const std::lock_guard lock(mutex_);
-  const auto found = last_errors_.find(thread);
-  if (found == last_errors_.end()) return cudaSuccess;
-  return resets ? last_errors_.extract(found).mapped() : found->second;
-}
-
-std::vector<TaskPtr> NestedWork::submit(const std::shared_ptr<Context>& context) {
-  std::vector<Item> items = std::move(items_);
-  std::vector<TaskPtr> tasks(items.size());
-  const auto start = [&](size_t index, const std::vector<TaskPtr>& after) {
-    tasks[index] = make_task(std::move(items[index].work), context);
-    Runtime::get().scheduler().submit(tasks[index], after);
-  };
-  for (size_t i = 0; i < items.size(); ++i) {
-    std::vector<TaskPtr> after;
-    for (const size_t earlier : items[i].after) after.push_back(tasks[earlier]);
-    if (!items[i].in_tail) start(i, after);
-  }
-  // Tail launches follow all the rest, one by one.
-  std::vector<TaskPtr> last = tasks;
-  for (size_t i = 0; i < items.size(); ++i) {
-    if (!items[i].in_tail) continue;
-    start(i, last);
-    last = {tasks[i]};
-  }
-  return last;
 }
 
 }  // namespace warpwise::runtime

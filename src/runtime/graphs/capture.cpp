@@ -93,10 +93,21 @@ void add_missing(Edges& edges, const Edges& more) {
   }
 }
 
-void add_node(Member& member, const Stream& stream, Operation operation) {
+// Only an edge from a kernel can have data.
+Edges with_data(Edges edges, const cudaGraphEdgeData& data) {
+  for (Edge& edge : edges) {
+    if (is_kernel(edge.node->operation()) && has_data({edge.node, data})) edge.data = data;
+  }
+  return edges;
+}
+
+Node& add_node(Member& member, const Stream& stream, Operation operation) {
+  for (Edge& edge : member.dependencies) {
+    if (!is_kernel(operation)) edge.data = {};
+  }
   Node& node = member.capture->graph->add(std::move(operation), member.dependencies, stream.context());
-  node.hints = stream.hints();
   member.dependencies = {{&node}};
+  return node;
 }
 
 bool has_loose_end(const Member& member, const Member& origin) {
@@ -177,8 +188,9 @@ CaptureInfo capture_info(const Stream& stream) {
     member->shown_nodes.push_back(edge.node->handle());
     member->shown_data.push_back(edge.data);
   }
-  return {cudaStreamCaptureStatusActive, member->capture->id, member->capture->graph->handle(), member->shown_nodes,
-          member->shown_data.data()};
+  return {cudaStreamCaptureStatusActive,    member->capture->id,
+          member->capture->graph->handle(), member->shown_nodes,
+          member->shown_data.data(),        std::ranges::any_of(member->dependencies, has_data)};
 }
 
 void update_capture_dependencies(const Stream& stream, const Edges& dependencies, unsigned flags) {
@@ -203,6 +215,13 @@ void capture(const Stream& stream, Operation operation) {
   add_node(active_member(stream), stream, std::move(operation));
 }
 
+void capture_kernel(const Stream& stream, KernelWork kernel, LaunchHints hints, const cudaGraphEdgeData& edge) {
+  const std::lock_guard lock(captures().mutex);
+  Member& member = active_member(stream);
+  member.dependencies = with_data(std::move(member.dependencies), edge);
+  add_node(member, stream, std::move(kernel)).hints = std::move(hints);
+}
+
 uint64_t capture_allocation(const Stream& stream, GraphBuffer::Request request) {
   const std::lock_guard lock(captures().mutex);
   Member& member = active_member(stream);
@@ -217,10 +236,10 @@ void capture_free(const Stream& stream, uint64_t address) {
   add_node(member, stream, member.capture->graph->release_after(member.dependencies, address));
 }
 
-std::shared_ptr<const CapturePoint> capture_point(const Stream& stream) {
+std::shared_ptr<const CapturePoint> capture_point(const Stream& stream, const cudaGraphEdgeData& edge) {
   const std::lock_guard lock(captures().mutex);
   const Member& member = active_member(stream);
-  return std::make_shared<CapturePoint>(CapturePoint{member.capture, member.dependencies});
+  return std::make_shared<CapturePoint>(CapturePoint{member.capture, with_data(member.dependencies, edge)});
 }
 
 void wait_for(const CapturePoint& point, const Stream& stream) {
@@ -237,6 +256,11 @@ void wait_for(const CapturePoint& point, const Stream& stream) {
     throw Error(cudaErrorStreamCaptureMerge, "the event and the stream are part of different captures");
   }
   add_missing(active_member(stream).dependencies, point.dependencies);
+}
+
+void spoil_capture(const Stream& stream) {
+  const std::lock_guard lock(captures().mutex);
+  if (const Member* member = find_member(stream)) member->capture->is_spoiled = true;
 }
 
 void forbid_capture(const Stream& stream, cudaError_t code) {

@@ -22,6 +22,7 @@ struct CaptureInfo {
   cudaGraph_t graph = nullptr;
   std::span<const cudaGraphNode_t> dependencies;
   const cudaGraphEdgeData* edge_data = nullptr;
+  bool has_edge_data = false;
 };
 
 CaptureInfo capture_info(const Stream& stream);
@@ -32,14 +33,19 @@ void update_capture_dependencies(const Stream& stream, const Edges& dependencies
 bool is_capturing(const Stream& stream);
 // These are for a stream that is capturing.
 void capture(const Stream& stream, Operation operation);
+// `edge` is for the edges that lead to it from other kernels.
+void capture_kernel(const Stream& stream, KernelWork kernel, LaunchHints hints, const cudaGraphEdgeData& edge);
 uint64_t capture_allocation(const Stream& stream, GraphBuffer::Request request);
 void capture_free(const Stream& stream, uint64_t address);
 
 // What an event that was recorded under capture stands for.
 struct CapturePoint;
-std::shared_ptr<const CapturePoint> capture_point(const Stream& stream);
+std::shared_ptr<const CapturePoint> capture_point(const Stream& stream, const cudaGraphEdgeData& edge);
 // The stream joins the point's capture, if it is not part of it yet.
 void wait_for(const CapturePoint& point, const Stream& stream);
+
+// Does nothing unless the stream is capturing.
+void spoil_capture(const Stream& stream);
 
 // These throw an Error where a capture forbids the call.
 void forbid_capture(const Stream& stream, cudaError_t code = cudaErrorStreamCaptureUnsupported);

@@ -1,6 +1,7 @@
 #include "runtime/graphs/executable.h"
 
 #include "runtime/graphs/capture.h"
+#include "runtime/graphs/update.h"
 #include "runtime/runtime.h"
 
 namespace warpwise::runtime {
@@ -16,6 +17,8 @@ struct Surroundings {
 Surroundings survey(const Plan& plan, bool frees_on_launch) {
   Surroundings found{.user_objects = plan.user_objects};
   for_each_step(plan, [&](const Step& step) {
+    require(!is_kernel(step.operation) || !step.context->is_destroyed(),
+            "a kernel of the graph has gone with its context", cudaErrorContextIsDestroyed);
     if (const std::shared_ptr<GraphBuffer> buffer = buffer_of(step.operation)) {
       const bool allocates = std::holds_alternative<AllocateBuffer>(step.operation);
       const bool was_live = buffer->is_live() && !(allocates && frees_on_launch);
@@ -52,41 +55,18 @@ class LaunchTask final : public Task {
   std::vector<std::shared_ptr<Condition>> conditions_;
 };
 
-bool is_same_kind_of_memory(const Region& a, const Region& b) { return a.is_on_device == b.is_on_device; }
-
-cudaGraphExecUpdateResult compare(const Operation& before, const Operation& after) {
-  if (type_of(before) != type_of(after)) return cudaGraphExecUpdateErrorNodeTypeChanged;
-  if (const auto* copy = std::get_if<CopyWork>(&after)) {
-    const auto& old = std::get<CopyWork>(before);
-    if (!is_same_kind_of_memory(old.to, copy->to) || !is_same_kind_of_memory(old.from, copy->from))
-      return cudaGraphExecUpdateErrorParametersChanged;
-  }
-  if (const auto* conditional = std::get_if<Conditional>(&after)) {
-    const auto& old = std::get<Conditional>(before);
-    if (old.type != conditional->type || old.bodies.size() != conditional->bodies.size())
-      return cudaGraphExecUpdateErrorParametersChanged;
-  }
-  return cudaGraphExecUpdateSuccess;
+bool is_device_work(const Operation& operation) {
+  return is_kernel(operation) || std::holds_alternative<CopyWork>(operation) ||
+         std::holds_alternative<FillWork>(operation);
 }
 
-// Pairs the steps in the order in which their nodes were added. `after` is the plan of `graph`; its steps take over
-// the names of the old ones, and whether they are enabled.
-cudaGraphExecUpdateResultInfo succeed(const Plan& before, Plan& after, const Graph& graph) {
-  if (before.steps.size() != after.steps.size()) return {cudaGraphExecUpdateErrorTopologyChanged};
-  for (size_t i = 0; i < after.steps.size(); ++i) {
-    const Step& old = before.steps[i];
-    Step& step = after.steps[i];
-    const Node& node = *graph.nodes()[i];
-    if (old.dependencies != step.dependencies) return {cudaGraphExecUpdateErrorTopologyChanged, node.handle()};
-    if (const auto result = compare(old.operation, step.operation)) return {result, node.handle()};
-    for (size_t body = 0; body < step.bodies.size(); ++body) {
-      const auto outcome = succeed(old.bodies[body], step.bodies[body], *bodies_of(step.operation)[body]);
-      if (outcome.result != cudaGraphExecUpdateSuccess) return outcome;
-    }
-    step.node_id = old.node_id;
-    step.is_enabled = old.is_enabled;
+void require_device_launch_is_possible(const Plan& plan) {
+  bool has_work = false;
+  for_each_step(plan, [&](const Step& step) { has_work |= is_device_work(step.operation); });
+  if (!has_work || needs_host(plan)) {
+    throw InstantiationError("a graph for launch from the device needs work, and cannot hold what needs the host",
+                             cudaGraphInstantiateNodeOperationNotSupported, nullptr);
   }
-  return {cudaGraphExecUpdateSuccess};
 }
 
 }  // namespace
@@ -100,6 +80,9 @@ cudaGraphExec_t Executable::instantiate(Graph& graph, cudaGraphInstantiateParams
   parameters.result_out = cudaGraphInstantiateError;
   parameters.errNode_out = nullptr;
   require(parameters.flags < 2 * cudaGraphInstantiateFlagUseNodePriority, "a flag is unknown");
+  constexpr uint64_t kRivals = cudaGraphInstantiateFlagDeviceLaunch | cudaGraphInstantiateFlagAutoFreeOnLaunch;
+  require((parameters.flags & kRivals) != kRivals, "a graph for launch from the device cannot free on launch");
+  check_unsafe_call();
   require(graph.instance.expired() || !graph.has_state(),
           "a graph with memory or conditional nodes has one instance at a time", cudaErrorNotSupported);
   try {
@@ -114,7 +97,10 @@ cudaGraphExec_t Executable::instantiate(Graph& graph, cudaGraphInstantiateParams
   }
 }
 
-Executable::Executable(const Graph& graph, uint64_t flags) : flags_(flags), plan_(make_plan(graph)) { index_steps(); }
+Executable::Executable(const Graph& graph, uint64_t flags) : flags_(flags), plan_(make_plan(graph)) {
+  if ((flags & cudaGraphInstantiateFlagDeviceLaunch) != 0) require_device_launch_is_possible(plan_);
+  index_steps();
+}
 
 void Executable::index_steps() {
   steps_.clear();
@@ -123,7 +109,7 @@ void Executable::index_steps() {
 
 void Executable::launch(Stream& stream) {
   forbid_capture(stream);
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
   Surroundings around = survey(plan_, (flags_ & cudaGraphInstantiateFlagAutoFreeOnLaunch) != 0);
   const auto start = std::make_shared<Task>();
   std::vector<TaskPtr> ends = submit_plan(plan_, start);
@@ -135,6 +121,8 @@ void Executable::launch(Stream& stream) {
   const TaskPtr task = std::make_shared<LaunchTask>(start, std::move(ends), std::move(around.conditions));
   for (const auto& [buffer, is_live] : around.buffers) buffer->set_live(is_live, task);
   stream.append(task, {std::exchange(last_launch_, task)}, steps_.size() + 1);
+  lock.unlock();
+  stream.after_launch(task);
 }
 
 Step& Executable::step_of(const Node& node) {
@@ -146,12 +134,12 @@ Step& Executable::step_of(const Node& node) {
 void Executable::set(const Node& node, Operation operation) {
   const std::lock_guard lock(mutex_);
   Step& step = step_of(node);
-  require(compare(step.operation, operation) == cudaGraphExecUpdateSuccess,
-          "the node's type, or its kind of memory, cannot change");
   inherit_attributes(operation, step.operation);
+  require(judge_change(step.operation, operation) == cudaGraphExecUpdateSuccess,
+          "a node's type cannot change, nor a copy's kind of memory, nor the shape of a copy or fill of several rows");
   if (const auto* child = std::get_if<ChildGraph>(&operation)) {
     Plan body = make_plan(*child->graph);
-    require(succeed(step.bodies.front(), body, *child->graph).result == cudaGraphExecUpdateSuccess,
+    require(take_over(step.bodies.front(), body, *child->graph, flags_).result == cudaGraphExecUpdateSuccess,
             "the child graph has another shape");
     step.bodies.front() = std::move(body);
     index_steps();
@@ -160,9 +148,7 @@ void Executable::set(const Node& node, Operation operation) {
 }
 
 Step& Executable::switchable_step_of(const Node& node) {
-  const cudaGraphNodeType type = type_of(node.operation());
-  require(type == cudaGraphNodeTypeKernel || type == cudaGraphNodeTypeMemcpy || type == cudaGraphNodeTypeMemset,
-          "only kernels, copies and fills can be disabled");
+  require(is_device_work(node.operation()), "only kernels, copies and fills can be disabled");
   return step_of(node);
 }
 
@@ -180,7 +166,7 @@ void Executable::update(const Graph& graph, cudaGraphExecUpdateResultInfo& outco
   outcome = {cudaGraphExecUpdateError};
   Plan plan = make_plan(graph);
   const std::lock_guard lock(mutex_);
-  outcome = succeed(plan_, plan, graph);
+  outcome = take_over(plan_, plan, graph, flags_);
   require(outcome.result == cudaGraphExecUpdateSuccess, "the graph differs too much", cudaErrorGraphExecUpdateFailure);
   plan_ = std::move(plan);
   index_steps();

@@ -2,33 +2,43 @@
 
 #include <algorithm>
 #include <climits>
+#include <set>
 #include <unordered_map>
 #include <unordered_set>
 
 namespace warpwise::runtime {
 namespace {
 
-// How often the dependencies, or what they depend on, do a T with each buffer.
-template <class T>
-std::map<std::shared_ptr<GraphBuffer>, size_t> count_before(Edges pending) {
-  std::map<std::shared_ptr<GraphBuffer>, size_t> counts;
+// The nearest wanted node among the dependencies, and what they depend on. None with an id below `oldest` is visited.
+template <class Predicate>
+const Node* find_before(Edges pending, uint64_t oldest, Predicate is_wanted) {
   std::unordered_set<const Node*> seen;
-  while (!pending.empty()) {
-    const Node* node = pending.back().node;
-    pending.pop_back();
-    if (!seen.insert(node).second) continue;
-    if (const T* found = std::get_if<T>(&node->operation())) ++counts[found->buffer];
+  for (size_t next = 0; next < pending.size(); ++next) {
+    const Node* node = pending[next].node;
+    if (node->id() < oldest || !seen.insert(node).second) continue;
+    if (is_wanted(*node)) return node;
     pending.insert(pending.end(), node->dependencies().begin(), node->dependencies().end());
   }
-  return counts;
+  return nullptr;
 }
 
-template <class T>
-size_t count_among(const std::vector<std::unique_ptr<Node>>& nodes, const std::shared_ptr<GraphBuffer>& buffer) {
-  return std::ranges::count_if(nodes, [&](const auto& node) {
-    const T* found = std::get_if<T>(&node->operation());
-    return found != nullptr && found->buffer == buffer;
-  });
+bool frees(const Node& node) { return std::holds_alternative<FreeBuffer>(node.operation()); }
+
+void require_valid_data(const Edge& from, const Operation& to) {
+  const cudaGraphEdgeData& data = from.data;
+  const bool is_plain = data.type == cudaGraphDependencyTypeDefault;
+  const bool is_known = data.from_port == cudaGraphKernelNodePortLaunchCompletion ||
+                        (data.from_port == cudaGraphKernelNodePortProgrammatic && !is_plain);
+  require(!has_data(from) || (is_known && data.to_port == 0 && is_kernel(from.node->operation()) &&
+                              (is_plain || (data.type == cudaGraphDependencyTypeProgrammatic && is_kernel(to)))),
+          "an edge's data is unknown, or needs a kernel at each end");
+}
+
+bool are_linked(const Node& from, const Node& to) {
+  // From the end that has fewer edges, since one node may join very many.
+  return from.dependents().size() < to.dependencies().size()
+             ? std::ranges::count(from.dependents(), &to, &Edge::node) != 0
+             : std::ranges::count(to.dependencies(), &from, &Edge::node) != 0;
 }
 
 size_t erase_edges_to(const Node& node, Edges& edges) {
@@ -56,19 +66,24 @@ void Graph::require_own(const Edges& edges) const {
   }
 }
 
+void Graph::link(const Edge& from, Node& to) {
+  to.dependencies_.push_back(from);
+  from.node->dependents_.push_back({&to, from.data});
+}
+
 Node& Graph::add(Operation operation, const Edges& dependencies, std::shared_ptr<Context> context) {
   require_own(dependencies);
+  for (const Edge& edge : dependencies) require_valid_data(edge, operation);
   if (const auto* conditional = std::get_if<Conditional>(&operation)) conditional->condition->is_used = true;
   Node& node = *nodes_.emplace_back(std::make_unique<Node>(*this, std::move(operation), std::move(context)));
-  node.dependencies_ = dependencies;
-  for (const Edge& edge : dependencies) edge.node->dependents_.push_back({&node, edge.data});
+  for (const Edge& edge : dependencies) link(edge, node);
+  note_memory_node(node);
   return node;
 }
 
 // Memory is used again on the strength of the edges that there are.
 void Graph::require_removal_is_possible() const {
-  require(std::ranges::none_of(nodes_, [](const auto& node) { return buffer_of(node->operation()) != nullptr; }),
-          "nothing can be removed from a graph with memory nodes", cudaErrorNotSupported);
+  require(last_uses_.empty(), "nothing can be removed from a graph with memory nodes", cudaErrorNotSupported);
 }
 
 void Graph::remove(Node& node) {
@@ -77,35 +92,65 @@ void Graph::remove(Node& node) {
   for (const Edge& edge : node.dependencies_) erase_edges_to(node, edge.node->dependents_);
   for (const Edge& edge : node.dependents_) erase_edges_to(node, edge.node->dependencies_);
   if (const auto* conditional = std::get_if<Conditional>(&node.operation_)) conditional->condition->is_used = false;
-  nodes_.erase(std::ranges::find(nodes_, &node, &std::unique_ptr<Node>::get));
+  nodes_.erase(std::ranges::lower_bound(nodes_, node.id(), {}, &Node::id));
 }
 
-void Graph::connect(const Edge& from, Node& to) {
-  require_own({from, {&to}});
-  require(std::ranges::count(to.dependencies_, from.node, &Edge::node) == 0, "the edge is there already");
-  to.dependencies_.push_back(from);
-  from.node->dependents_.push_back({&to, from.data});
+void Graph::connect(const Edges& sources, const Edges& targets) {
+  std::set<std::pair<const Node*, const Node*>> named;
+  for (size_t i = 0; i < sources.size(); ++i) {
+    const Node& from = *sources[i].node;
+    const Node& to = *targets[i].node;
+    require_own({sources[i], targets[i]});
+    require_valid_data(sources[i], to.operation());
+    require(!are_linked(from, to) && named.emplace(&from, &to).second, "the edge is there already");
+  }
+  for (size_t i = 0; i < sources.size(); ++i) link(sources[i], *targets[i].node);
 }
 
-void Graph::disconnect(const Edge& from, Node& to) {
-  require_own({from, {&to}});
-  require_removal_is_possible();
-  require(erase_edges_to(*from.node, to.dependencies_) != 0, "there is no such edge");
-  erase_edges_to(to, from.node->dependents_);
+void Graph::disconnect(const Edges& sources, const Edges& targets) {
+  for (size_t i = 0; i < sources.size(); ++i) {
+    require_own({sources[i], targets[i]});
+    require_removal_is_possible();
+    require(erase_edges_to(*sources[i].node, targets[i].node->dependencies_) != 0, "there is no such edge");
+    erase_edges_to(*targets[i].node, sources[i].node->dependents_);
+  }
+}
+
+void Graph::require_memory_nodes_are_possible() const {
+  require(self_ != nullptr || is_being_captured, "a nested graph cannot be given memory nodes", cudaErrorNotSupported);
+}
+
+void Graph::note_memory_node(const Node& node) {
+  const std::shared_ptr<GraphBuffer> buffer = buffer_of(node.operation());
+  if (buffer == nullptr) return;
+  const uint64_t size = buffer->request().size;
+  const Node* before = std::exchange(last_uses_[buffer.get()], &node);
+  if (before == nullptr) return;  // Memory that another graph allocates is not this one's to use again.
+  reusable_.erase({size, before->id()});
+  if (frees(node)) reusable_[{size, node.id()}] = &node;
 }
 
 AllocateBuffer Graph::allocation_after(const Edges& dependencies, GraphBuffer::Request request) const {
-  for (const auto& [buffer, frees] : count_before<FreeBuffer>(dependencies)) {
-    if (buffer->can_serve(request) && frees == count_among<AllocateBuffer>(nodes_, buffer)) return {buffer};
+  require_memory_nodes_are_possible();
+  const auto is_fitting = [&](const Node& node) {
+    return reusable_.contains({request.size, node.id()}) && buffer_of(node.operation())->can_serve(request);
+  };
+  const auto oldest = reusable_.lower_bound({request.size, 0});
+  if (oldest != reusable_.end() && oldest->first.first == request.size) {
+    if (const Node* release = find_before(dependencies, oldest->second->id(), is_fitting))
+      return {buffer_of(release->operation())};
   }
   return {GraphBuffer::create(std::move(request))};
 }
 
 FreeBuffer Graph::release_after(const Edges& dependencies, uint64_t address) const {
+  require_memory_nodes_are_possible();
   const std::shared_ptr<GraphBuffer> buffer = GraphBuffer::at(address);
-  const size_t allocations = count_among<AllocateBuffer>(nodes_, buffer);
-  require(count_among<FreeBuffer>(nodes_, buffer) < std::max<size_t>(allocations, 1), "the graph frees it already");
-  require(count_before<AllocateBuffer>(dependencies)[buffer] == allocations, "the free must follow the allocation");
+  if (const auto last = last_uses_.find(buffer.get()); last != last_uses_.end()) {
+    require(!frees(*last->second), "the graph frees it already");
+    require(find_before(dependencies, 0, [&](const Node& node) { return &node == last->second; }) != nullptr,
+            "the free must follow the allocation");
+  }
   return {buffer};
 }
 
@@ -138,14 +183,14 @@ std::shared_ptr<Graph> Graph::clone() const {
     twins[node.get()] = &twin;
   }
   for (const auto& node : nodes_) {
-    for (const Edge& edge : node->dependencies_) copy->connect({twins[edge.node], edge.data}, *twins[node.get()]);
+    for (const Edge& edge : node->dependencies_) link({twins[edge.node], edge.data}, *twins[node.get()]);
   }
   return copy;
 }
 
 Node& Graph::clone_of(const Node& original) const {
-  const auto found = std::ranges::find(nodes_, original.id_, [](const auto& node) { return node->cloned_from_; });
-  require(found != nodes_.end(), "the graph has no clone of that node");
+  const auto found = std::ranges::lower_bound(nodes_, original.id_, {}, &Node::cloned_from_);
+  require(found != nodes_.end() && (*found)->cloned_from_ == original.id_, "the graph has no clone of that node");
   return **found;
 }
 

@@ -23,6 +23,7 @@ struct Edge {
 
 using Edges = std::vector<Edge>;
 
+bool has_data(const Edge& edge);
 // `data` may be null.
 Edges edges_at(const cudaGraphNode_t* nodes, const cudaGraphEdgeData* data, size_t count);
 
@@ -64,7 +65,7 @@ class Node final : public Tracked {
 
   Graph& graph_;
   const uint64_t id_;
-  uint64_t cloned_from_ = 0;
+  uint64_t cloned_from_ = UINT64_MAX;  // An id. Clones come first, so the nodes are in its order too.
   Operation operation_;
   std::shared_ptr<Context> context_;
   Edges dependencies_;
@@ -79,12 +80,13 @@ class Graph final : public Tracked, public std::enable_shared_from_this<Graph> {
   cudaGraph_t give_to_program();
   std::shared_ptr<Graph> take_from_program();
 
-  // In the order in which they were added.
+  // In the order in which they were added, which is that of their ids.
   const std::vector<std::unique_ptr<Node>>& nodes() const { return nodes_; }
   Node& add(Operation operation, const Edges& dependencies, std::shared_ptr<Context> context);
   void remove(Node& node);
-  void connect(const Edge& from, Node& to);
-  void disconnect(const Edge& from, Node& to);
+  // Each source leads to the target at its index. If one edge cannot be added, none is.
+  void connect(const Edges& sources, const Edges& targets);
+  void disconnect(const Edges& sources, const Edges& targets);
   void require_own(const Edges& edges) const;
 
   // What a node with these dependencies is to do. Memory that they have freed is used again.
@@ -109,9 +111,14 @@ class Graph final : public Tracked, public std::enable_shared_from_this<Graph> {
   std::weak_ptr<const void> instance;
 
  private:
+  static void link(const Edge& from, Node& to);
   void require_removal_is_possible() const;
+  void require_memory_nodes_are_possible() const;
+  void note_memory_node(const Node& node);
 
   std::vector<std::unique_ptr<Node>> nodes_;
+  std::map<const GraphBuffer*, const Node*> last_uses_;            // The latest node to allocate or free each buffer.
+  std::map<std::pair<uint64_t, uint64_t>, const Node*> reusable_;  // The frees among those, by size and node id.
   std::vector<std::shared_ptr<Condition>> conditions_;
   std::map<std::shared_ptr<UserObject>, uint64_t> user_objects_;
   std::shared_ptr<Graph> self_;  // While the program owns it.

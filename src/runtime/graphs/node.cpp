@@ -5,22 +5,19 @@ namespace warpwise::runtime {
 namespace {
 
 void require_node_hint(cudaLaunchAttributeID which) {
-  require(which == cudaLaunchAttributeAccessPolicyWindow || which == cudaLaunchAttributePriority ||
-              which == cudaLaunchAttributeClusterSchedulingPolicyPreference ||
-              which == cudaLaunchAttributeMemSyncDomainMap || which == cudaLaunchAttributeMemSyncDomain ||
-              which == cudaLaunchAttributePreferredSharedMemoryCarveout ||
-              which == cudaLaunchAttributeNvlinkUtilCentricScheduling,
-          "a kernel node has no such attribute",
+  require(LaunchHints::suits_kernel(which), "a kernel node has no such attribute",
           which == cudaLaunchAttributeDeviceUpdatableKernelNode ? cudaErrorNotSupported : cudaErrorInvalidValue);
 }
 
 LaunchShape with_attributes_of(const LaunchShape& other, LaunchShape shape) {
   shape.cooperative = other.cooperative;
-  shape.cluster = other.cluster;
+  shape.set_cluster(other.chosen_cluster());
   return shape;
 }
 
 }  // namespace
+
+bool has_data(const Edge& edge) { return (edge.data.from_port | edge.data.to_port | edge.data.type) != 0; }
 
 Edges edges_at(const cudaGraphNode_t* nodes, const cudaGraphEdgeData* data, size_t count) {
   Edges edges;
@@ -48,8 +45,8 @@ void Node::set(Operation operation) {
 
 const KernelWork& Node::kernel() const {
   // A GPU answers the same for the kernels of cuBLAS, which the program's runtime does not know.
-  require(type_of(operation_) != cudaGraphNodeTypeKernel || std::holds_alternative<KernelWork>(operation_),
-          "the kernel is a library's own", cudaErrorInvalidDeviceFunction);
+  require(!is_kernel(operation_) || std::holds_alternative<KernelWork>(operation_), "the kernel is a library's own",
+          cudaErrorInvalidDeviceFunction);
   return get<KernelWork>();
 }
 
@@ -72,8 +69,9 @@ cudaLaunchAttributeValue Node::attribute(cudaLaunchAttributeID which) const {
   if (which == cudaLaunchAttributeCooperative) {
     value.cooperative = static_cast<int>(shape.cooperative);
   } else if (which == cudaLaunchAttributeClusterDimension) {
-    if (shape.cluster) value.clusterDim = {shape.cluster->x, shape.cluster->y, shape.cluster->z};
-  } else {
+    const auto [x, y, z] = shape.chosen_cluster();
+    value.clusterDim = {x, y, z};
+  } else if (which != cudaLaunchAttributeDeviceUpdatableKernelNode) {
     require_node_hint(which);
     value = hints.get(which);
   }
@@ -85,8 +83,7 @@ void Node::set_attribute(cudaLaunchAttributeID which, const cudaLaunchAttributeV
   if (which == cudaLaunchAttributeCooperative) {
     shape.cooperative = value.cooperative != 0;
   } else if (which == cudaLaunchAttributeClusterDimension) {
-    shape.cluster = {value.clusterDim.x, value.clusterDim.y, value.clusterDim.z};
-    if (shape.cluster == engine::Dim3{0, 0, 0}) shape.cluster.reset();
+    shape.set_cluster({value.clusterDim.x, value.clusterDim.y, value.clusterDim.z});
   } else {
     require_node_hint(which);
     hints.set(which, value);

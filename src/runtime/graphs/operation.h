@@ -53,6 +53,7 @@ using Operation = std::variant<NoWork, KernelWork, CopyWork, FillWork, HostWork,
                                AllocateBuffer, FreeBuffer, Conditional>;
 
 cudaGraphNodeType type_of(const Operation& operation);
+inline bool is_kernel(const Operation& operation) { return type_of(operation) == cudaGraphNodeTypeKernel; }
 // The graphs that are nested directly in it.
 std::vector<std::shared_ptr<Graph>> bodies_of(const Operation& operation);
 // Null unless it allocates or frees.

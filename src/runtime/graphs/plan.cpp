@@ -31,26 +31,18 @@ std::vector<size_t> running_order(const Graph& graph, const Indices& indices) {
   return order;
 }
 
-// A GPU decides a condition without the host, so the body can hold nothing that needs the host.
-void require_device_only(const Plan& body, const Node& node) {
-  for_each_step(body, [&](const Step& step) {
-    const cudaGraphNodeType type = type_of(step.operation);
-    if (type == cudaGraphNodeTypeHost || type == cudaGraphNodeTypeEventRecord || type == cudaGraphNodeTypeWaitEvent ||
-        buffer_of(step.operation)) {
-      refuse(cudaGraphInstantiateNodeOperationNotSupported, "a conditional body cannot hold such a node", &node);
-    }
-  });
-}
-
 Step make_step(const Node& node, const Indices& indices) {
   Step step{.node_id = node.id(),
             .operation = node.operation(),
             .context = node.context(),
+            .priority = node.hints.get(cudaLaunchAttributePriority).priority,
             .is_last = node.dependents().empty()};
   for (const Edge& edge : node.dependencies()) step.dependencies.push_back(indices.at(edge.node));
   for (const auto& body : bodies_of(node.operation())) {
     step.bodies.push_back(make_plan(*body));
-    if (std::holds_alternative<Conditional>(step.operation)) require_device_only(step.bodies.back(), node);
+    // A GPU decides a condition without the host.
+    if (std::holds_alternative<Conditional>(step.operation) && needs_host(step.bodies.back()))
+      refuse(cudaGraphInstantiateNodeOperationNotSupported, "a conditional body cannot hold such a node", &node);
   }
   return step;
 }
@@ -128,6 +120,16 @@ Plan make_plan(const Graph& graph) {
   for (const auto& node : graph.nodes()) plan.steps.push_back(make_step(*node, indices));
   for (const auto& [object, count] : graph.user_objects()) plan.user_objects.push_back(object);
   return plan;
+}
+
+bool needs_host(const Plan& plan) {
+  bool found = false;
+  for_each_step(plan, [&](const Step& step) {
+    const cudaGraphNodeType type = type_of(step.operation);
+    found |= type == cudaGraphNodeTypeHost || type == cudaGraphNodeTypeEventRecord ||
+             type == cudaGraphNodeTypeWaitEvent || buffer_of(step.operation) != nullptr;
+  });
+  return found;
 }
 
 std::vector<TaskPtr> submit_plan(const Plan& plan, const TaskPtr& start) {

@@ -16,6 +16,7 @@ struct Step {
   std::shared_ptr<Context> context;
   std::vector<size_t> dependencies;
   std::vector<Plan> bodies;
+  int priority = 0;
   bool is_last = false;
   bool is_enabled = true;
 };
@@ -36,6 +37,8 @@ struct InstantiationError : Error {
 };
 
 Plan make_plan(const Graph& graph);
+// Whether it holds a step that a GPU cannot take by itself.
+bool needs_host(const Plan& plan);
 
 // Visits nested steps too, in an order in which they could run. `P` is a Plan, const or not.
 template <class P, class Visit>

@@ -25,6 +25,12 @@ class Importer final : public Lender {
 
 struct Sharing {
   enum class Role : uint8_t { Exported, Imported };
+  using Key = std::tuple<ino_t, uint64_t, uint64_t>;  // The exporter's file, its allocation's id, and our context's.
+
+  struct Opened {
+    Key key;
+    int count = 0;
+  };
 
   static Sharing& get() {
     static auto* sharing = new Sharing;  // Never destroyed: memory can be released while the process exits.
@@ -34,6 +40,8 @@ struct Sharing {
   std::mutex mutex;
   std::optional<SharedFile> file;  // Has room for every address.
   std::map<uint64_t, Role> pages;
+  std::map<Key, uint64_t> addresses;
+  std::map<uint64_t, Opened> opened;  // By its first page.
   const std::shared_ptr<Importer> importer = std::make_shared<Importer>();
 };
 
@@ -68,7 +76,7 @@ ExportedMemory export_memory(uint64_t address) {
     sharing.pages[page] = Sharing::Role::Exported;
     contents += kPageSize;
   }
-  return {sharing.file->name(), start, allocation->size};
+  return {sharing.file->name(), start, allocation->size, allocation->id};
 }
 
 uint64_t import_memory(const ExportedMemory& exported, const Context& context) {
@@ -87,12 +95,33 @@ uint64_t import_memory(const ExportedMemory& exported, const Context& context) {
   return pages.address + offset;
 }
 
+uint64_t open_memory(const ExportedMemory& exported, const Context& context) {
+  Sharing& sharing = Sharing::get();
+  const Sharing::Key key{exported.file.inode, exported.id, context.id()};
+  std::unique_lock lock(sharing.mutex);
+  uint64_t address = sharing.addresses.contains(key) ? sharing.addresses[key] : 0;
+  if (address == 0) {
+    lock.unlock();  // Memory takes it while holding its own.
+    address = import_memory(exported, context);
+    lock.lock();
+    sharing.addresses[key] = address;
+  }
+  ++sharing.opened.try_emplace(address - address % kPageSize, Sharing::Opened{key}).first->second.count;
+  return address;
+}
+
 bool is_imported(const Allocation& allocation) { return allocation.lender.lock() == Sharing::get().importer; }
 
 void close_imported(uint64_t address) {
   Runtime& runtime = Runtime::get();
   const auto allocation = runtime.memory().find(address);
   require(allocation && is_imported(*allocation), "the memory was not imported");
+  {
+    Sharing& sharing = Sharing::get();
+    const std::lock_guard lock(sharing.mutex);
+    const auto found = sharing.opened.find(allocation->address);
+    if (found != sharing.opened.end() && --found->second.count > 0) return;
+  }
   for (const auto& context : runtime.contexts()) context->wait_for_all();
   runtime.memory().release(allocation->address);
 }
@@ -100,6 +129,7 @@ void close_imported(uint64_t address) {
 void stop_sharing(const engine::AddressSpace::Pages& pages) {
   Sharing& sharing = Sharing::get();
   const std::lock_guard lock(sharing.mutex);
+  if (const auto opened = sharing.opened.extract(pages.address)) sharing.addresses.erase(opened.mapped().key);
   auto page = sharing.pages.lower_bound(pages.address);
   for (; page != sharing.pages.end() && page->first < pages.address + pages.size; page = sharing.pages.erase(page)) {
     std::byte* contents = pages.contents + (page->first - pages.address);

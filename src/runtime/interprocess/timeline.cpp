@@ -2,14 +2,10 @@
 
 #include <sys/mman.h>
 
-#include <thread>
-
 #include "runtime/runtime.h"
 
 namespace warpwise::runtime {
 namespace {
-
-constexpr std::chrono::microseconds kPollInterval{200};
 
 TaskPtr submit(HostWork work, const std::shared_ptr<Context>& context, const TaskPtr& after) {
   TaskPtr task = make_task(std::move(work), context);
@@ -39,10 +35,9 @@ TaskPtr Timeline::latest(const std::shared_ptr<Context>& context) {
   const std::lock_guard lock(mutex_);
   const uint64_t number = counts_->recorded;
   if (std::exchange(known_, number) == number) return task_;
-  const auto poll = [counts = counts_, number](cudaError_t) {
-    while (counts->reached < number) std::this_thread::sleep_for(kPollInterval);
-  };
-  return task_ = counts_->reached >= number ? nullptr : submit({poll}, context, nullptr);
+  const auto is_reached = [counts = counts_, number] { return counts->reached >= number; };
+  return task_ =
+             is_reached() ? nullptr : submit({[](cudaError_t) {}, Task::Venue::Workers, is_reached}, context, nullptr);
 }
 
 }  // namespace warpwise::runtime

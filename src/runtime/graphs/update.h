@@ -1,0 +1,14 @@
+// Which changes an instance of a graph can take.
+#pragma once
+
+#include "runtime/graphs/plan.h"
+
+namespace warpwise::runtime {
+
+cudaGraphExecUpdateResult judge_change(const Operation& before, const Operation& after);
+
+// `after` is the plan of `graph`. Its steps take over the names of the old ones that they are paired with, and whether
+// those are enabled. `flags` are the instance's.
+cudaGraphExecUpdateResultInfo take_over(const Plan& before, Plan& after, const Graph& graph, uint64_t flags);
+
+}  // namespace warpwise::runtime
