@@ -63,6 +63,10 @@ target_link_libraries(warpwise_runtime
   PUBLIC cuda_headers fmt::fmt
   PRIVATE warpwise_check warpwise_engine warpwise_gpus warpwise_jit warpwise_profile warpwise_records warpwise_support
     Threads::Threads ${CMAKE_DL_LIBS})
+# The enums of CUDA's C interface arrive with any value, and must be read to be refused.
+if(WARPWISE_SANITIZE MATCHES undefined)
+  target_compile_options(warpwise_runtime PUBLIC -fno-sanitize=enum)
+endif()
 # Its threads outlive any dlclose.
 target_link_options(warpwise_runtime PRIVATE LINKER:-z,nodelete LINKER:-Bsymbolic-functions)
 precompile_standard_headers(warpwise_runtime <fmt/core.h> <cuda_runtime_api.h>)
