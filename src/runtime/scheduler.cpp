@@ -143,6 +143,7 @@ void Scheduler::work_loop() {
       continue;
     }
     // To the back, so that streams take turns and a kernel that waits for another stream cannot starve it.
+    // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): the worker that ends the task erases the entry.
     const TaskPtr task = *found;
     ready_.splice(ready_.end(), ready_, found);
     lock.unlock();
