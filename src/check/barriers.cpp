@@ -144,7 +144,7 @@ void note_step(Focus& focus, const Site& site) {
 
 void run_collective(Focus& focus, const engine::Op& op) {
   const engine::Warp& warp = *focus.warp;
-  const uint32_t* members = warp.lanes<uint32_t>(op.operands[op.operand_count - 1]);
+  const uint32_t* members = warp.lanes<uint32_t>(op.last_source());
   const LaneMask live = warp.live();
   for (LaneMask left = warp.active; left != 0;) {
     const int first = first_lane(left);

@@ -221,7 +221,7 @@ void KernelChecker::on_barrier_release(const engine::Block& /*block*/, uint32_t 
 void KernelChecker::on_collective(const Warp& warp, const Op& op) {
   focus_.follow(warp);
   focus_.warp_state->last_collective = &focus_.site_of(op);
-  if (!values_.is_clear()) values_.require_known(op, op.operands[op.operand_count - 1], Event::Action::Branch);
+  if (!values_.is_clear()) values_.require_known(op, op.last_source(), Event::Action::Branch);
 }
 
 void KernelChecker::on_staging(const Warp& warp, const engine::Operand& to, const engine::Operand& from) {

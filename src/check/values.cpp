@@ -163,7 +163,7 @@ Marks Values::masked(const engine::Warp& warp, const Op& op, uint64_t deciding) 
 
 // To read a lane that takes no part is no fault by itself: a reduction usually does, and then drops the value.
 void Values::mark_idle_sources(engine::Warp& warp, const Op& op, Marks& marks) {
-  const uint32_t* members = warp.lanes<uint32_t>(op.operands[op.operand_count - 1]);
+  const uint32_t* members = warp.lanes<uint32_t>(op.last_source());
   Marks::Plane own_bits;
   for (int lane = 0; lane < kWarpSize; ++lane) own_bits[lane] = engine::lane_bit(lane);
   const Marks::Plane sources = run_on(warp, op, [&](size_t) { return own_bits; });
@@ -179,8 +179,8 @@ void Values::propagate(engine::Warp& warp, const Op& op) {
   const engine::Dataflow& dataflow = op.site->dataflow;
   LaneMask unknown = 0;
   for (size_t i = 0; i < op.source_count(); ++i) unknown |= unknown_lanes(op.source(i));
-  const bool may_read_idle = dataflow.rule == Rule::Shuffles &&
-                             (warp.active & warp.read(op.operands[op.operand_count - 1], 0)) != engine::kAllLanes;
+  const bool may_read_idle =
+      dataflow.rule == Rule::Shuffles && (warp.active & warp.read(op.last_source(), 0)) != engine::kAllLanes;
   if ((unknown & warp.active) == 0 && !may_read_idle && dataflow.rule != Rule::Unset) {
     for (size_t i = 0; i < op.result_count; ++i) set_known(op.result(i), warp.active);
     return;
@@ -217,7 +217,7 @@ void Values::propagate(engine::Warp& warp, const Op& op) {
   if (dataflow.rule == Rule::Reduces) {
     const LaneMask tainted = lanes_of(marks);
     for (const int lane : each_of(warp.active)) {
-      if ((warp.read(op.operands[op.operand_count - 1], lane) & tainted) != 0) mark_wholly(marks, 1U << lane);
+      if ((warp.read(op.last_source(), lane) & tainted) != 0) mark_wholly(marks, 1U << lane);
     }
   }
   for (size_t i = 0; i < op.result_count; ++i) set(op.result(i), warp.active, marks);

@@ -41,8 +41,8 @@ std::optional<records::Profile> read_baseline(const std::string& file, const gpu
   try {
     baseline = records::profile_from_json(support::read_file(file, kMaxBaselineMebibytes << 20));
   } catch (const std::system_error& error) {
-    fail("cannot read the baseline {}: {}. Name a report of `warpwise profile --json`, of at most {} MiB.", file,
-         error.code().message(), kMaxBaselineMebibytes);
+    fail("--baseline needs a file of at most {} MiB that `warpwise profile --json` wrote, and cannot read {}: {}.",
+         kMaxBaselineMebibytes, file, error.code().message());
   } catch (const std::runtime_error& error) {
     fail("--baseline needs a file that `warpwise profile --json` wrote, and {} is none: {}.", file,
          report::printable(error.what()));

@@ -2,6 +2,7 @@ add_library(warpwise_engine STATIC
   address_space.cpp
   calls.cpp
   cluster.cpp
+  float_format.cpp
   grid.cpp
   guarded_allocator.cpp
   image.cpp
@@ -23,7 +24,6 @@ add_library(warpwise_engine STATIC
   isa/control.cpp
   isa/convert.cpp
   isa/float.cpp
-  isa/float_format.cpp
   isa/half.cpp
   isa/integer.cpp
   isa/matrix.cpp

@@ -20,7 +20,7 @@ inline void find_addresses(const Warp& warp, const Op& op, uint64_t base, std::a
     if (first.wide) return fill(warp.lanes<uint64_t>(first), [=](uint64_t key) { return key + addend; });
     return fill(warp.lanes<uint32_t>(first), [=](uint32_t key) { return key + static_cast<uint32_t>(addend); });
   }
-  const uint64_t array = warp.read(op.operands[op.operand_count - 1], 0) + addend;
+  const uint64_t array = warp.read(op.last_source(), 0) + addend;
   const int shift = std::countr_zero(access.size);
   const auto element = [=](uint64_t index) { return array + (index << shift); };
   if (access.mode == Access::Mode::SignedIndex) return fill(warp.lanes<int32_t>(first), element);

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "engine/cluster.h"
-#include "engine/isa/float_format.h"
+#include "engine/float_format.h"
 
 namespace warpwise::jit {
 namespace {
@@ -212,7 +212,7 @@ class CompiledKernel::Runner final : public engine::BlockRunner {
     for (const int lane : engine::each_of(lanes)) {
       uint64_t bits = lane_of(saved.shape, read_at<Parts>(&state, saved.parts), vector, home.wide, lane);
       if (saved.loose)
-        bits = std::bit_cast<uint32_t>(engine::isa::canonical(std::bit_cast<float>(static_cast<uint32_t>(bits))));
+        bits = std::bit_cast<uint32_t>(engine::canonical(std::bit_cast<float>(static_cast<uint32_t>(bits))));
       warp.write(home, static_cast<int>(state.first_lane) + lane, bits);
     }
   }

@@ -16,21 +16,6 @@ using records::Counter;
 
 constexpr uint32_t kEntryAndExitInstructions = 3;
 
-// The innermost frame that is the user's own, so that an atomicAdd counts at its call.
-records::SourceLocation user_line(const std::vector<ptx::SourceFrame>& frames) {
-  if (frames.empty()) return {};
-  const auto own = std::ranges::find_if_not(frames, support::is_library_source, &ptx::SourceFrame::file);
-  const ptx::SourceFrame& frame = own != frames.end() ? *own : frames.front();
-  return {frame.file, frame.line};
-}
-
-// Looking up the names of inlined functions would take longer than most launches of a library's kernel.
-ptx::Body nameless_locations(const ptx::Body& body) {
-  ptx::Body nameless{.locations = body.locations};
-  for (ptx::Location& location : nameless.locations) location.function_label = {};
-  return nameless;
-}
-
 std::string own_name(const ptx::Variable* variable) {
   if (variable == nullptr) return "";
   const std::string name = support::demangled(variable->name);
@@ -66,7 +51,6 @@ class RoutinePlanner {
       : routine_(routine),
         plan_(plan),
         line_indices_(lines),
-        locations_(nameless_locations(routine.body)),
         listing_(routine.body),
         addresses_(*routine.module, listing_),
         merges_(routine.module->is_contracted() ? merge_shared_accesses(listing_, addresses_)
@@ -104,10 +88,26 @@ class RoutinePlanner {
     return !std::less()(instruction, first) && std::less()(instruction, first + listing_.size());
   }
 
+  bool is_users(uint32_t file) {
+    const auto [known, is_new] = is_users_.try_emplace(file);
+    if (is_new) known->second = !support::is_library_source(routine_.module->file_name(file));
+    return known->second;
+  }
+
+  // The innermost frame that is the user's own, so that an atomicAdd counts at its call.
+  ptx::Location user_frame(const ptx::Instruction& instruction) {
+    const std::vector<ptx::Location>& frames = routine_.body.locations;
+    for (auto index = instruction.location; index; index = frames[*index].inlined_at) {
+      if (is_users(frames[*index].file)) return frames[*index];
+    }
+    return instruction.location ? frames[*instruction.location] : ptx::Location();
+  }
+
   uint32_t line_of(const ptx::Instruction& instruction) {
-    const auto [known, is_new] = lines_by_location_.try_emplace(instruction.location);
+    const ptx::Location frame = user_frame(instruction);
+    const auto [known, is_new] = lines_by_location_.try_emplace({frame.file, frame.line});
     if (!is_new) return known->second;
-    const records::SourceLocation location = user_line(routine_.module->source_of(locations_, instruction));
+    const records::SourceLocation location{std::string(routine_.module->file_name(frame.file)), frame.line};
     const auto [entry, is_first] = line_indices_.try_emplace(location, plan_.lines.size());
     if (is_first) plan_.lines.push_back(location);
     return known->second = entry->second;
@@ -180,12 +180,12 @@ class RoutinePlanner {
   const engine::Routine& routine_;
   Plan& plan_;
   std::map<records::SourceLocation, uint32_t>& line_indices_;
-  const ptx::Body locations_;
   const Listing listing_;
   const Addresses addresses_;
   const std::vector<Merge> merges_;
-  std::vector<Note> notes_;  // By instruction.
-  std::map<std::optional<uint32_t>, uint32_t> lines_by_location_;
+  std::vector<Note> notes_;                                              // By instruction.
+  std::map<uint32_t, bool> is_users_;                                    // By file.
+  std::map<std::pair<uint32_t, uint32_t>, uint32_t> lines_by_location_;  // By file and line.
 };
 
 }  // namespace

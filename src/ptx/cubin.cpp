@@ -16,13 +16,20 @@ class Elf {
  public:
   explicit Elf(std::string_view bytes) : bytes_(bytes), header_(read<Elf64_Ehdr>(bytes, 0)) {}
 
-  std::string_view section(std::string_view name) const {
+  template <class Predicate>
+  std::vector<std::string_view> sections(Predicate is_wanted) const {
     const std::string_view names = contents(section_header(header_.e_shstrndx));
+    std::vector<std::string_view> found;
     for (size_t i = 0; i < header_.e_shnum; ++i) {
       const Elf64_Shdr header = section_header(i);
-      if (string_at(names, header.sh_name) == name) return contents(header);
+      if (is_wanted(string_at(names, header.sh_name))) found.push_back(contents(header));
     }
-    return {};
+    return found;
+  }
+
+  std::string_view section(std::string_view name) const {
+    const auto found = sections([name](std::string_view other) { return other == name; });
+    return found.empty() ? std::string_view() : found.front();
   }
 
   static std::string_view string_at(std::string_view table, size_t offset) {
@@ -43,6 +50,16 @@ class Elf {
 }  // namespace
 
 bool is_cubin(const void* image) { return std::strncmp(static_cast<const char*>(image), ELFMAG, SELFMAG) == 0; }
+
+std::string_view cubin_at(const void* image) {
+  const auto* start = static_cast<const char*>(image);
+  const auto header = read<Elf64_Ehdr>({start, sizeof(Elf64_Ehdr)}, 0);
+  return {start, header.e_shoff + header.e_shnum * sizeof(Elf64_Shdr)};
+}
+
+std::vector<std::string_view> sections_named(std::string_view cubin, std::string_view prefix) {
+  return Elf(cubin).sections([prefix](std::string_view name) { return name.starts_with(prefix); });
+}
 
 ResourceTable read_resources(std::string_view cubin) {
   if (!cubin.starts_with(ELFMAG)) throw FormatError("the machine code is not an ELF file");

@@ -37,6 +37,11 @@ class Module {
   const std::vector<Function>& functions() const { return functions_; }
   const std::map<std::string_view, std::string_view>& aliases() const { return aliases_; }
 
+  // Empty for a number that the module does not declare.
+  std::string_view file_name(uint32_t file) const {
+    return files_.contains(file) ? files_.at(file) : std::string_view();
+  }
+
   Body parse_body(const Function& function) const;
   // Innermost first. Empty where the module has no line information.
   std::vector<SourceFrame> source_of(const Body& body, const Instruction& instruction) const;

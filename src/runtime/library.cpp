@@ -40,29 +40,9 @@ int model_architecture() { return Runtime::get().model().architecture(); }
       model_architecture()));
 }
 
-// Up to the end of the section headers, which follow the sections.
-std::string_view cubin_at(const void* image) {
-  const auto* start = static_cast<const char*>(image);
-  const auto header = ptx::read<Elf64_Ehdr>({start, sizeof(Elf64_Ehdr)}, 0);
-  return {start, header.e_shoff + header.e_shnum * sizeof(Elf64_Shdr)};
-}
-
-std::vector<std::string_view> sections_named(std::string_view cubin, std::string_view prefix) {
-  const auto file = ptx::read<Elf64_Ehdr>(cubin, 0);
-  const auto header = [&](size_t i) { return ptx::read<Elf64_Shdr>(cubin, file.e_shoff + i * sizeof(Elf64_Shdr)); };
-  const auto contents = [&](size_t i) { return ptx::slice(cubin, header(i).sh_offset, header(i).sh_size); };
-  const std::string_view names = contents(file.e_shstrndx);
-  std::vector<std::string_view> found;
-  for (size_t i = 0; i < file.e_shnum; ++i) {
-    if (names.substr(std::min<size_t>(header(i).sh_name, names.size())).starts_with(prefix))
-      found.push_back(contents(i));
-  }
-  return found;
-}
-
 bool is_whole(const std::string& image) {
   const char* start = image.c_str();
-  if (ptx::is_cubin(start)) return image.size() >= sizeof(Elf64_Ehdr) && cubin_at(start).size() <= image.size();
+  if (ptx::is_cubin(start)) return image.size() >= sizeof(Elf64_Ehdr) && ptx::cubin_at(start).size() <= image.size();
   constexpr size_t kFatbinHeaderSize = 16;
   return image.size() >= kFatbinHeaderSize && !ptx::is_wrapper(start) && ptx::fatbin_at(start).size() <= image.size();
 }
@@ -148,7 +128,7 @@ Library::Library(const void* image, Lifetime lifetime, AssemblerOptions options)
   require(image != nullptr, "the image is null");
   fatbins_ = ptx::is_wrapper(image) ? ptx::unwrap(image) : ptx::Wrapped{.fatbin = ptx::fatbin_at(image)};
   if (ptx::is_cubin(image)) {
-    read_cubin(cubin_at(image));
+    read_cubin(ptx::cubin_at(image));
   } else if (fatbins_.fatbin.empty() && lifetime == Lifetime::Borrowed) {
     read_text(static_cast<const char*>(image));
   }
@@ -189,8 +169,8 @@ void Library::read_text(std::string_view text) {
 // For debuggers, ptxas keeps each unit's text, without its source lines, when it is given -lineinfo or -g.
 void Library::read_cubin(std::string_view cubin) {
   std::string flags;
-  for (const std::string_view note : sections_named(cubin, ".note.nv.tkinfo")) flags += note;
-  for (const std::string_view copy : sections_named(cubin, ".nv_debug_ptx_txt")) {
+  for (const std::string_view note : ptx::sections_named(cubin, ".note.nv.tkinfo")) flags += note;
+  for (const std::string_view copy : ptx::sections_named(cubin, ".nv_debug_ptx_txt")) {
     std::string text(copy);
     std::ranges::replace(text, '\0', '\n');
     add_unit(read_unit(std::move(text), flags), 0);

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "engine/isa/float_format.h"
+#include "engine/float_format.h"
 #include "engine/isa/lift.h"
 
 namespace warpwise::engine::isa {

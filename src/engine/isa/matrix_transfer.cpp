@@ -64,6 +64,15 @@ class StoredMatrix {
     binder_.emit_copy(result, word);
   }
 
+  // A card stores two neighbouring 32-bit elements at once.
+  void store(const std::vector<Value>& words) {
+    const bool has_pairs = layout_.bits == 32 && place_of(1, 0) == 1;
+    for (int i = 0; i < std::ssize(words); i += has_pairs ? 2 : 1)
+      has_pairs ? emit_store(binder_, address_of(i), register_type(layout_), {words[i], words[i + 1]})
+                : store(i, words[i]);
+  }
+
+ private:
   void store(int index, Value word) {
     const int first = index * layout_.elements_per_register();
     if (is_contiguous()) return emit_store(binder_, address_of(first), register_type(layout_), {word});
@@ -74,7 +83,6 @@ class StoredMatrix {
     }
   }
 
- private:
   Type element_type() const { return layout_.bits == 8 ? Type::B8 : Type::B16; }
   Value shift_of(int part) const { return binder_.literal(part * layout_.bits); }
 
@@ -174,7 +182,7 @@ void bind_fragment_transfer(Binder& binder) {
   const auto registers = fragment_registers(binder, stores ? 1 : 0, layout);
   const int count = layout.registers();
   if (stores) {
-    for (int i = 0; i < count; ++i) stored.store(i, binder.source(registers[i], register_type(layout)));
+    stored.store(binder.sources(registers.first(count), register_type(layout)));
     return emit_warp_barrier(binder);
   }
   // A result may be the register that holds the address or the stride.

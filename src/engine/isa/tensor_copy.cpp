@@ -3,8 +3,8 @@
 #include <cstring>
 
 #include "engine/fault.h"
+#include "engine/float_format.h"
 #include "engine/isa/bulk_copy.h"
-#include "engine/isa/float_format.h"
 #include "engine/tensor_map.h"
 
 namespace warpwise::engine::isa {

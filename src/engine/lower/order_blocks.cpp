@@ -22,14 +22,15 @@ void skip_empty_blocks(Blocks& blocks) {
   }
 }
 
-// Where the graph leaves a choice, the source's order is kept.
-Order reverse_postorder(const Blocks& blocks) {
+// Where the graph leaves a choice, the source's order is kept. Latches come early, so that each stays near its loop.
+Order reverse_postorder(const Blocks& blocks, uint32_t first_latch = kNowhere) {
   Order order;
   std::vector<bool> seen(blocks.size());
   std::vector<std::pair<uint32_t, Order>> path;
   const auto descend = [&](uint32_t block) {
     seen[block] = true;
-    std::ranges::sort(path.emplace_back(block, blocks[block].successors).second);
+    std::ranges::sort(path.emplace_back(block, blocks[block].successors).second, {},
+                      [&](uint32_t next) { return std::pair(next < first_latch, next); });
   };
   for (descend(0); !path.empty();) {
     auto& [block, unvisited] = path.back();
@@ -126,8 +127,9 @@ void drop_needless_latches(Blocks& blocks, const Order& latch_of, Order& order) 
 void order_blocks(FlowGraph& graph) {
   Blocks& blocks = graph.blocks;
   skip_empty_blocks(blocks);
+  const uint32_t first_latch = blocks.size();
   const Order latch_of = add_latches(blocks);
-  Order order = reverse_postorder(blocks);
+  Order order = reverse_postorder(blocks, first_latch);
   gather_loops(blocks, latch_of, order);
   drop_needless_latches(blocks, latch_of, order);
 

@@ -68,21 +68,21 @@ class AlignedSum {
 
   // Next to a large enough power of two, a double's last place is the half's, so the addition does the rounding.
   static float rounded_to_half(double value) {
-    const double large = 1.5 * isa::power_of_two(std::clamp(isa::exponent_of(value), -14, 16) + 42);
+    const double large = 1.5 * power_of_two(std::clamp(exponent_of(value), -14, 16) + 42);
     const double rounded = value + large - large;
     return static_cast<float>(std::abs(rounded) > 65504 ? rounded * 0x1p127 : rounded);
   }
 
   // Unlike IEEE rounding towards zero, this overflows to infinity, and gives no negative zero.
   static float truncated(double value) {
-    const double unit = isa::power_of_two(std::max(isa::exponent_of(value), -126) - 23);
+    const double unit = power_of_two(std::max(exponent_of(value), -126) - 23);
     return static_cast<float>(std::trunc(value / unit) * unit) + 0.0F;
   }
 
   // The definition, for any values.
   [[gnu::noinline]] float add_in_doubles(std::span<const uint16_t> cells_of_a, int column, int largest,
                                          float sum) const {
-    const double scale = isa::power_of_two(kFractionBits - std::clamp(largest, least_ - 7, 256));
+    const double scale = power_of_two(kFractionBits - std::clamp(largest, least_ - 7, 256));
     double total = std::trunc(sum * scale);
     for (const int cell : cells_of_a)
       total += std::trunc(operands_.a[cell] * scale * operands_.b[operands_.row_of_b[cell] + column]);

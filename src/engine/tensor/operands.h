@@ -52,7 +52,7 @@ void unpack_with(const Layout& layout, const Warp& warp, const Operand* register
 }
 
 inline float widen_e4m3(uint32_t bits) {
-  const float scaled = isa::Half::widen((bits & 0x80) << 8 | (bits & 0x7F) << 7);
+  const float scaled = Half::widen((bits & 0x80) << 8 | (bits & 0x7F) << 7);
   return (bits & 0x7F) == 0x7F ? std::numeric_limits<float>::quiet_NaN() : scaled * 256;
 }
 
@@ -62,7 +62,7 @@ inline void unpack(const Layout& layout, const Warp& warp, const Operand* regist
   if (type == Type::E4M3) return with([](uint32_t bits) { return widen_e4m3(bits); });
   // The others are a half or a float that lacks some low bits.
   if (type == Type::F16 || type == Type::E5M2) {
-    return with([missing = 16 - layout.bits](uint32_t bits) { return isa::Half::widen(bits << missing); });
+    return with([missing = 16 - layout.bits](uint32_t bits) { return Half::widen(bits << missing); });
   }
   with([missing = 32 - layout.bits, kept = type == Type::TF32 ? 0xFFFFE000 : ~0U](uint32_t bits) {
     return std::bit_cast<float>(bits << missing & kept);
@@ -96,11 +96,11 @@ void pack(const Layout& layout, const Cells<T>& cells, const Warp& warp, const O
       if (layout.element == Type::F16) {
         const std::array<T, kWarpSize> upper = next_element();
         for (int lane = 0; lane < kWarpSize; ++lane) {
-          lanes[lane] = isa::Half::narrow(values[lane]) | uint32_t{isa::Half::narrow(upper[lane])} << 16;
+          lanes[lane] = Half::narrow(values[lane]) | uint32_t{Half::narrow(upper[lane])} << 16;
         }
         continue;
       }
-      for (float& value : values) value = isa::canonical(value);
+      for (float& value : values) value = canonical(value);
     }
     for (int lane = 0; lane < kWarpSize; ++lane) lanes[lane] = std::bit_cast<RegisterFor<T>>(values[lane]);
   }

@@ -130,7 +130,7 @@ Handler prepare(Product& product) {
     product.order.push_back(cell - column + turn);
     product.dense_rows.push_back(column * product.shape.n);
   }
-  if (product.rounding != isa::Rounding::Nearest) return run_with_directed_rounding;
+  if (product.rounding != Rounding::Nearest) return run_with_directed_rounding;
   if (product.d.element == Type::F64) return fastest<run<double, multiply_doubles>>();
   if (product.d.element == Type::S32) return fastest<run<int32_t, multiply_integers>>();
   if (works_in_quad_pairs(product.shape, product.a.element)) return run<float, multiply_quad_pairs>;

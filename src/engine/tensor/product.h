@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "engine/isa/float_format.h"
+#include "engine/float_format.h"
 #include "engine/op.h"
 #include "engine/tensor/layout.h"
 
@@ -17,7 +17,7 @@ struct Product {
   int block = 0;      // How many terms of a float product are aligned and added in one step.
   bool saturate = false;
   BitOperation bit_operation = BitOperation::And;
-  isa::Rounding rounding = isa::Rounding::Nearest;  // Of doubles.
+  Rounding rounding = Rounding::Nearest;  // Of doubles.
   std::optional<int> sparsity_selector;
   // Set by `prepare`: the cells of A in the order that they are added, and the cell of B at which the row for each
   // starts.

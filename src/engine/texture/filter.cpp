@@ -4,13 +4,10 @@
 #include <bit>
 #include <cmath>
 
-#include "engine/isa/float_format.h"
+#include "engine/float_format.h"
 
 namespace warpwise::engine::texture {
 namespace {
-
-using isa::exponent_of;
-using isa::power_of_two;
 
 // The result has 16 bits, whatever the channel has.
 float blend_normalised(const Format& format, std::span<const Quad> quads, int channel) {
@@ -52,7 +49,7 @@ struct HalfChannel {
   static constexpr uint32_t kNan = 0x7fffe000;
   static double flush(double value) { return value; }
   static Term read(const std::byte* texel, int channel) {
-    const double value = isa::Half::widen(stored_as<uint16_t>(texel, channel));
+    const double value = Half::widen(stored_as<uint16_t>(texel, channel));
     return {value, exponent_of(value)};
   }
 };

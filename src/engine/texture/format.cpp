@@ -4,7 +4,7 @@
 #include <bit>
 #include <cmath>
 
-#include "engine/isa/float_format.h"
+#include "engine/float_format.h"
 
 namespace warpwise::engine::texture {
 namespace {
@@ -39,7 +39,7 @@ void store_channel(const Format& format, std::byte* texel, int channel, uint32_t
 uint32_t narrow(const Format& format, uint32_t value) {
   if (format.bits == 32) return value;
   if (format.kind == ChannelKind::Float)
-    return isa::encode(std::bit_cast<float>(value), isa::format_of(ptx::Type::F16), isa::Rounding::Zero, false);
+    return encode(std::bit_cast<float>(value), format_of(ptx::Type::F16), Rounding::Zero, false);
   const int64_t largest = largest_integer(format);
   if (format.kind == ChannelKind::Unsigned) return std::min<int64_t>(value, largest);
   return std::clamp<int64_t>(static_cast<int32_t>(value), -largest - 1, largest);
@@ -70,7 +70,7 @@ Colour decode(const Format& format, Reading reading, const std::byte* texel) {
       const float ratio = static_cast<float>(static_cast<int32_t>(value)) / static_cast<float>(largest_integer(format));
       value = std::bit_cast<uint32_t>(std::max(ratio, -1.0F));
     } else if (format.kind == ChannelKind::Float && format.bits == 16) {
-      value = std::bit_cast<uint32_t>(isa::Half::widen(value));
+      value = std::bit_cast<uint32_t>(Half::widen(value));
     }
     colour[channel] = value;
   }

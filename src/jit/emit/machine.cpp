@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "engine/isa/float_format.h"
+#include "engine/float_format.h"
 #include "jit/emit/operations.h"
 
 namespace warpwise::jit {
@@ -163,7 +163,7 @@ Item Machine::exact(Item item) {
   if (!std::exchange(item.loose, false)) return item;
   Term& bits = item.base ? item.base : item.lanes;
   const Term real = ir_.as_real(bits);
-  bits = ir_.select(ir_.binary("fcmp uno", real, real), constant(bits.type, engine::isa::kNanBits), bits);
+  bits = ir_.select(ir_.binary("fcmp uno", real, real), constant(bits.type, engine::kNanBits), bits);
   return item;
 }
 

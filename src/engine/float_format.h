@@ -7,7 +7,7 @@
 
 #include "ptx/types.h"
 
-namespace warpwise::engine::isa {
+namespace warpwise::engine {
 
 // In the order of PTX's .rn, .rz, .rm, .rp and .rna.
 enum class Rounding : uint8_t { Nearest, Zero, Down, Up, NearestAway };
@@ -92,4 +92,4 @@ constexpr bool is_pair(ptx::Type type) {
   return type == F16x2 || type == BF16x2 || type == E4M3x2 || type == E5M2x2;
 }
 
-}  // namespace warpwise::engine::isa
+}  // namespace warpwise::engine

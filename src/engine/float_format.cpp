@@ -1,9 +1,9 @@
-#include "engine/isa/float_format.h"
+#include "engine/float_format.h"
 
 #include <algorithm>
 #include <limits>
 
-namespace warpwise::engine::isa {
+namespace warpwise::engine {
 namespace {
 
 constexpr int kDoubleFractionBits = 52;
@@ -82,4 +82,4 @@ uint64_t encode(double value, const FloatFormat& format, Rounding rounding, bool
   return (magnitude | uint64_t{negative} << (format.exponent_bits + format.fraction_bits)) << format.padding_bits;
 }
 
-}  // namespace warpwise::engine::isa
+}  // namespace warpwise::engine
