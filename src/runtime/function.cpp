@@ -84,7 +84,21 @@ int Function::max_threads(int registers) const {
   return static_cast<int>(bound ? std::min(to_dim3(*bound).count(), by_registers) : by_registers);
 }
 
-LaunchShape Function::checked(LaunchShape shape) const {
+LaunchShape Function::as_it_runs(LaunchShape shape) const {
+  const ptx::Function& function = *symbol_.function;
+  if (function.required_threads && shape.block == Dim3()) shape.block = to_dim3(*function.required_threads);
+  if (function.blocks_are_clusters && function.required_cluster) {
+    const auto times = [&](int axis) {
+      return static_cast<uint32_t>(
+          std::min<uint64_t>(uint64_t{shape.grid[axis]} * (*function.required_cluster)[axis], UINT32_MAX));
+    };
+    shape.grid = {times(0), times(1), times(2)};
+  }
+  return shape;
+}
+
+LaunchShape Function::checked(LaunchShape given) const {
+  LaunchShape shape = as_it_runs(given);
   if (const auto broken = shape.broken_limit()) throw Error(cudaErrorInvalidValue, *broken);
   const auto threads = static_cast<int>(shape.block.count());
   const auto& required = symbol_.function->required_threads;
@@ -107,6 +121,8 @@ LaunchShape Function::checked(LaunchShape shape) const {
     require_at_most(shape.grid.count(), active_blocks(shape), "blocks in the cooperative launch",
                     "the device only holds", cudaErrorCooperativeLaunchTooLarge);
   }
+  shape.grid = given.grid;
+  shape.block = given.block;
   return shape;
 }
 
@@ -124,6 +140,8 @@ void Function::check_cluster(LaunchShape& shape) const {
   const uint32_t most = limit(cudaDevAttrClusterLaunch) != 0 ? max_cluster_size() : 1;
   require(std::max({cluster.x, cluster.y, cluster.z}) <= most && cluster.count() != 0 && cluster.count() <= most,
           "the cluster is empty or too large", kCode);
+  require(cluster.count() <= symbol_.function->max_cluster_blocks.value_or(most),
+          "the cluster is larger than the kernel's launch bounds allow", kCode);
   require(shape.grid.x % cluster.x == 0 && shape.grid.y % cluster.y == 0 && shape.grid.z % cluster.z == 0,
           "the cluster's size does not divide the grid's", kCode);
 }

@@ -43,7 +43,9 @@ class Function {
   // `arguments` points to each value.
   std::vector<std::byte> pack(const void* const* arguments) const;
   // Throws the Error that a GPU gives for a launch beyond its limits. Adds the cluster that the kernel requires.
-  LaunchShape checked(LaunchShape shape) const;
+  LaunchShape checked(LaunchShape given) const;
+  // A kernel with __block_size__ is launched with a block of one thread, and its grid may count clusters.
+  LaunchShape as_it_runs(LaunchShape shape) const;
 
   cudaFuncAttributes attributes() const;
   void set_attribute(cudaFuncAttribute attribute, int value);

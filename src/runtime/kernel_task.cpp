@@ -32,6 +32,7 @@ engine::Launch describe_launch(KernelWork work, engine::LaunchContext& state) {
   Runtime& runtime = Runtime::get();
   const gpus::Model& model = runtime.model();
   const int device = state.context->device();
+  work.shape = work.function->as_it_runs(work.shape);
   engine::Launch launch{.kernel = work.function->kernel(),
                         .grid = work.shape.grid,
                         .block = work.shape.block,

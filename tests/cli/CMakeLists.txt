@@ -15,3 +15,5 @@ foreach(topic bench usage sources cache running kernels projects libraries clien
   set_tests_properties(cli_${topic} PROPERTIES TIMEOUT 600 ENVIRONMENT
     "WARPWISE_BUILD=${PROJECT_BINARY_DIR};WARPWISE_NVCC=${WARPWISE_NVCC}")
 endforeach()
+# The longest start first, so that no core waits for them at the end.
+set_tests_properties(cli_check_scenarios cli_lessons cli_cache PROPERTIES COST 60)

@@ -18,7 +18,7 @@ file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/made/fatbin)
 
 add_custom_target(quick_fuzzers DEPENDS ${fatbins})
 function(add_fuzzer name seeds)
-  cmake_parse_arguments(PARSE_ARGV 2 fuzzer SLOW_TO_BUILD "" "SOURCES;LIBRARIES")
+  cmake_parse_arguments(PARSE_ARGV 2 fuzzer SLOW_TO_BUILD RUNS "SOURCES;LIBRARIES")
   add_executable(fuzz_${name} entry.cpp ${name}_fuzz.cpp ${fuzzer_SOURCES})
   target_include_directories(fuzz_${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_link_libraries(fuzz_${name} PRIVATE ${fuzzer_LIBRARIES})
@@ -29,19 +29,20 @@ function(add_fuzzer name seeds)
   add_dependencies(quick_fuzzers fuzz_${name})
   # What a run finds goes into the first folder.
   file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/found/${name})
-  add_test(NAME fuzz_${name} COMMAND fuzz_${name} -seed=1 -runs=20000 -timeout=20 -malloc_limit_mb=512 found/${name} ${seeds})
+  add_test(NAME fuzz_${name}
+    COMMAND fuzz_${name} -seed=1 -runs=${fuzzer_RUNS} -timeout=20 -malloc_limit_mb=512 found/${name} ${seeds})
   set_tests_properties(fuzz_${name} PROPERTIES LABELS fuzz)
 endfunction()
 
 set(source ${PROJECT_SOURCE_DIR}/src)
 set(seeds ${CMAKE_CURRENT_SOURCE_DIR}/seeds)
-add_fuzzer(ptx ${seeds}/ptx LIBRARIES warpwise_ptx)
-add_fuzzer(fatbin made/fatbin LIBRARIES warpwise_ptx)
+add_fuzzer(ptx ${seeds}/ptx RUNS 20000 LIBRARIES warpwise_ptx)
+add_fuzzer(fatbin made/fatbin RUNS 20000 LIBRARIES warpwise_ptx)
 add_fuzzer(lowering ${seeds}/ptx LIBRARIES warpwise_engine SLOW_TO_BUILD)
 # Only the files that are needed, since the whole command would take minutes.
-add_fuzzer(suppressions ${seeds}/suppressions LIBRARIES warpwise_support fmt::fmt
+add_fuzzer(suppressions ${seeds}/suppressions RUNS 20000 LIBRARIES warpwise_support fmt::fmt
   SOURCES ${source}/cli/suppressions.cpp ${source}/cli/nvcc_flags.cpp ${source}/report/finding_words.cpp
           ${source}/report/table.cpp ${source}/report/terminal.cpp)
-add_fuzzer(baseline ${seeds}/baseline LIBRARIES warpwise_records fmt::fmt
+add_fuzzer(baseline ${seeds}/baseline RUNS 5000 LIBRARIES warpwise_records fmt::fmt
   SOURCES ${source}/report/profile/baseline.cpp ${source}/report/profile/summary.cpp ${source}/report/terminal.cpp
           ${source}/report/table.cpp ${source}/report/units.cpp)

@@ -1,4 +1,5 @@
 // The attributes of launches and kernels, and what becomes of them in a graph and in the occupancy.
+#include <array>
 #include <vector>
 
 #include "status.h"
@@ -14,6 +15,12 @@ __global__ void with_shared(int* cells) {
   __syncthreads();
   cells[0] = tile[cells[1]];
 }
+
+__device__ unsigned shape[2];
+__device__ void note_shape() { shape[0] = gridDim.x, shape[1] = blockDim.x, note_cluster_size(); }
+__block_size__((32, 1, 1), (2, 1, 1)) __global__ void counts_clusters() { note_shape(); }
+__block_size__((32, 1, 1)) __global__ void knows_its_block() { note_shape(); }
+__global__ void __launch_bounds__(64, 1, 2) at_most_pairs() { note_shape(); }
 
 static cudaStream_t stream, side;
 
@@ -164,6 +171,23 @@ static void kernel_attributes() {
   SHOW(launch({}));
 }
 
+static void shapes_from_the_source() {
+  for (void (*kernel)() : {counts_clusters, knows_its_block, at_most_pairs}) {
+    for (const auto& [blocks, threads, size] :
+         {std::array{3U, 1U, 0U}, {3, 32, 0}, {3, 64, 0}, {4, 1, 2}, {4, 32, 4}}) {
+      cudaLaunchAttribute attribute = cluster(size, 1, 1);
+      const cudaLaunchConfig_t config{blocks, threads, 0, stream, &attribute, size != 0};
+      const cudaError_t status = cudaLaunchKernelEx(&config, kernel);
+      printf("<<<%u, %u>>> with cluster %u: %s\n", blocks, threads, size, cudaGetErrorName(status));
+      if (status != cudaSuccess) continue;
+      unsigned ran[2];
+      MUST(cudaMemcpyFromSymbol(ran, shape, sizeof ran));
+      printf("ran as <<<%u, %u>>>, and ", ran[0], ran[1]);
+      show_cluster_size();
+    }
+  }
+}
+
 int main() {
   MUST(cudaStreamCreate(&stream));
   MUST(cudaStreamCreate(&side));
@@ -173,5 +197,6 @@ int main() {
   clusters_of_nodes();
   occupancy();
   kernel_attributes();
+  shapes_from_the_source();
   MUST(cudaDeviceSynchronize());
 }

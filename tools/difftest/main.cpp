@@ -17,7 +17,7 @@ constexpr std::string_view kUsage = R"(usage: difftest [-O0] VERB ...
   compare RECORDING [COUNT]  name the seeds, of the first COUNT or all, whose hash is not the recorded one
   show SEED                  print the kernel's PTX
   dump SEED                  print the memory that the kernel leaves
-With -O0, a real GPU's assembler does not optimise.
+With -O0 the assembler does not optimise, and so fuses no product with a sum.
 )";
 
 uint32_t parse_number(const std::string& text) {
@@ -33,15 +33,6 @@ std::vector<std::string> seeds(const std::string& first, const std::string& coun
   return names;
 }
 
-// Unoptimised code fuses no product with a sum. A rounding modifier says so in the PTX itself.
-Program unoptimised(Program program) {
-  constexpr std::string_view kProduct = " mul";
-  std::string& ptx = program.kernel.ptx;
-  for (size_t at = 0; (at = ptx.find(" mul.f", at)) != std::string::npos;) ptx.insert(at += kProduct.size(), ".rn");
-  program.kernel.optimised = false;
-  return program;
-}
-
 void show(const Kernel& kernel) {
   fmt::print("// Grid {} x {}, block {} x {} x {}.\n{}", kernel.grid.x, kernel.grid.y, kernel.block.x, kernel.block.y,
              kernel.block.z, kernel.ptx);
@@ -52,7 +43,9 @@ void show(const Kernel& kernel) {
 bool run(std::vector<std::string> arguments) {
   const bool optimised = std::erase(arguments, "-O0") == 0;
   const auto program_for = [&](const std::string& seed) {
-    return optimised ? generate(parse_number(seed)) : unoptimised(generate(parse_number(seed)));
+    Program program = generate(parse_number(seed));
+    program.kernel.optimised = optimised;
+    return program;
   };
   Device device;
   const auto results = [&](const std::string& seed) {

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "api/cudart/entry.h"
+#include "api/jit_options.h"
 #include "runtime/registry.h"
 
 using namespace warpwise::api;
@@ -20,23 +21,27 @@ cudaKernel_t handle_for(const std::shared_ptr<Library>& library, std::string_vie
   return reinterpret_cast<cudaKernel_t>(const_cast<KernelName*>(Registry::get().name_kernel(library, name).get()));
 }
 
-cudaError_t load(cudaLibrary_t* handle, const std::function<std::shared_ptr<Library>()>& read) {
-  return api_call([&](Runtime&) { dereference(handle) = Registry::get().libraries().add<cudaLibrary_t>(read()); });
+template <class Source>
+cudaError_t load(cudaLibrary_t* handle, const Source* source, cudaJitOption* keys, void** values, unsigned count) {
+  return api_call([&](Runtime&) {
+    const JitOptions options(count, reinterpret_cast<CUjit_option*>(keys), values);
+    JitLogs(options).run(
+        [&] { dereference(handle) = Registry::get().libraries().add<cudaLibrary_t>(read_library(source, options)); });
+  });
 }
 
 }  // namespace
 
-// The options all steer a compiler to machine code, which has no part here.
 extern "C" {
 
-cudaError_t cudaLibraryLoadData(cudaLibrary_t* handle, const void* image, cudaJitOption*, void**, unsigned,
-                                cudaLibraryOption*, void**, unsigned) {
-  return load(handle, [&] { return std::make_shared<Library>(image, Library::Lifetime::Borrowed); });
+cudaError_t cudaLibraryLoadData(cudaLibrary_t* handle, const void* image, cudaJitOption* keys, void** values,
+                                unsigned count, cudaLibraryOption*, void**, unsigned) {
+  return load(handle, image, keys, values, count);
 }
 
-cudaError_t cudaLibraryLoadFromFile(cudaLibrary_t* handle, const char* path, cudaJitOption*, void**, unsigned,
-                                    cudaLibraryOption*, void**, unsigned) {
-  return load(handle, [&] { return Library::from_file(path); });
+cudaError_t cudaLibraryLoadFromFile(cudaLibrary_t* handle, const char* path, cudaJitOption* keys, void** values,
+                                    unsigned count, cudaLibraryOption*, void**, unsigned) {
+  return load(handle, path, keys, values, count);
 }
 
 cudaError_t cudaLibraryUnload(cudaLibrary_t handle) {
