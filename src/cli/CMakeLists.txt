@@ -42,6 +42,9 @@ add_dependencies(warpwise_command warpwise_adapter warpwise_redirect)
 foreach(target warpwise_cli warpwise_command warpwise_adapter)
   target_compile_options(${target} PRIVATE -O0)
 endforeach()
+# But reading records has to be quick, and of each template the linker keeps the first copy that it meets.
+target_link_options(warpwise_command PRIVATE
+  LINKER:--whole-archive $<TARGET_FILE:warpwise_records> LINKER:--no-whole-archive)
 
 # The names that -lcudart, -lcuda and -lcublas look for.
 file(MAKE_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})

@@ -18,6 +18,5 @@ add_library(warpwise_report STATIC
   units.cpp)
 target_link_libraries(warpwise_report PUBLIC warpwise_gpus warpwise_records fmt::fmt)
 precompile_standard_headers(warpwise_report <fmt/core.h>)
-# It runs once, on little data. But the linker keeps one copy of the JSON library's templates, which also reads records.
+# It runs once, on little data.
 target_compile_options(warpwise_report PRIVATE -O0)
-set_source_files_properties(check_json.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1> SKIP_PRECOMPILE_HEADERS ON)

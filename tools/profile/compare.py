@@ -88,15 +88,22 @@ def print_times(ours: Kernels, recording: Path) -> None:
 
 
 def cpu_seconds(*command: str) -> float:
-    before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime
-    subprocess.run(command, check=True, capture_output=True)
-    return resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime - before
+    def used() -> float:
+        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return usage.ru_utime + usage.ru_stime
+
+    def once() -> float:
+        before = used()
+        subprocess.run(command, check=True, capture_output=True)
+        return used() - before
+
+    return min(once() for _ in range(3))
 
 
 def print_cost(warpwise: str, *command: str) -> None:
     plain = cpu_seconds(warpwise, "run", "--on", "cpu", "--engine", "interpreter", "--threads", "1", *command)
     profiled = cpu_seconds(warpwise, "profile", "--threads", "1", *command)
-    print(f"{Path(command[0]).name}: {plain:.2f} s, and {profiled:.2f} s under profile: {profiled / plain:.2f}x")
+    print(f"{Path(command[0]).name}: {plain:.3f} s, and {profiled:.3f} s under profile: {profiled / plain:.2f}x")
 
 
 def main() -> None:

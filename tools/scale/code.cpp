@@ -79,7 +79,7 @@ constexpr auto kShapes = std::to_array<Shape>({
     {"vector loads", 1000, vector_loads},
     {"live registers", 1000, live_registers},
     {"branches", 200, branches},
-    {"loops", 200, loops},
+    {"loops", 30, loops},
     {"barriers", 1000, barriers},
     {"called functions", 50, called_functions},
     {"variables", 1000, variables},

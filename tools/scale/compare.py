@@ -4,6 +4,7 @@
 import subprocess
 import sys
 from pathlib import Path
+from statistics import median
 
 BUILD = Path(__file__).resolve().parents[2] / "build"
 SCALE = BUILD / "tools/scale"
@@ -17,11 +18,12 @@ def output_of(*command: str | Path) -> str:
     return done.stdout
 
 
+def seconds(verb: list[str], shape: str, factor: int) -> float:
+    return float(output_of(BUILD / "bin/warpwise", *verb, "--threads", "1", SCALE, shape, str(factor)))
+
+
 def growth(verb: list[str], shape: str) -> str:
-    small, large = (
-        float(output_of(BUILD / "bin/warpwise", *verb, "--threads", "1", SCALE, shape, factor))
-        for factor in ("1", "10")
-    )
+    small, large = median(seconds(verb, shape, 1) for _ in range(3)), seconds(verb, shape, 10)
     return f"{large / small:.0f}x, to {large:.2f} s"
 
 
