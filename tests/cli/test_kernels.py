@@ -12,7 +12,7 @@ __global__ void wild(int* to) {
 }
 __device__ __noinline__ int deep(volatile int* n) { return *n ? deep(n) * *n + 1 : 0; }
 __global__ void overflow(int* n) { *n = 1; *n = deep(n); }
-__global__ void lacking(int* to) { asm volatile("mov.u32 %0, %%pm3;" : "=r"(*to)); }
+__global__ void lacking(int* to) { asm volatile("mov.u32 %0, %%envreg3;" : "=r"(*to)); }
 __global__ void hello() { printf("block %d\\n", blockIdx.x); }
 __global__ void size() { printf("%zu", sizeof 0); }
 __global__ void last(int* to) { if (blockIdx.x == gridDim.x - 1 && threadIdx.x == 0) *to = blockIdx.x; }
@@ -62,7 +62,7 @@ def test_what_a_kernel_tells_and_costs(shell):
     assert "k.cu:7" in overflow.stderr
     assert "cudaLimitStackSize" in overflow.stderr
 
-    for what, name, line in (("instruction", "%pm3", 9), ("call", "cudaGraphicsUnregisterResource", 20)):
+    for what, name, line in (("instruction", "%envreg3", 9), ("call", "cudaGraphicsUnregisterResource", 20)):
         lacking = run(what)
         assert (lacking.returncode, lacking.stdout) == (CANNOT_RUN, "")
         assert name in lacking.stderr
