@@ -1,21 +1,14 @@
 #include "redirect/exports.h"
 
+#include "support/dynamic_section.h"
+
 namespace warpwise::redirect {
 namespace {
 
-// The loader has already turned these entries into addresses.
-template <class T>
-const T* table(const link_map& library, Elf64_Sxword tag) {
-  for (const Elf64_Dyn* entry = library.l_ld; entry->d_tag != DT_NULL; ++entry) {
-    if (entry->d_tag == tag) return reinterpret_cast<const T*>(entry->d_un.d_ptr);
-  }
-  return nullptr;
-}
-
 // Only the hash tables tell how many symbols there are. The GNU one ends each bucket's run with an odd word.
 uint32_t symbol_count(const link_map& library) {
-  if (const auto* classic = table<uint32_t>(library, DT_HASH)) return classic[1];
-  const auto* header = table<uint32_t>(library, DT_GNU_HASH);
+  if (const auto* classic = support::dynamic_table<uint32_t>(library.l_ld, DT_HASH)) return classic[1];
+  const auto* header = support::dynamic_table<uint32_t>(library.l_ld, DT_GNU_HASH);
   if (header == nullptr) return 0;
   const uint32_t bucket_count = header[0];
   const uint32_t first_hashed = header[1];
@@ -30,8 +23,8 @@ uint32_t symbol_count(const link_map& library) {
 }  // namespace
 
 uintptr_t find_export(const link_map& library, std::string_view name) {
-  const auto* symbols = table<Elf64_Sym>(library, DT_SYMTAB);
-  const char* names = table<char>(library, DT_STRTAB);
+  const auto* symbols = support::dynamic_table<Elf64_Sym>(library.l_ld, DT_SYMTAB);
+  const char* names = support::dynamic_table<char>(library.l_ld, DT_STRTAB);
   if (symbols == nullptr || names == nullptr) return 0;
   for (uint32_t i = symbol_count(library); i-- != 0;) {
     if (symbols[i].st_shndx != SHN_UNDEF && name == names + symbols[i].st_name)

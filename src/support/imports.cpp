@@ -11,6 +11,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include "support/dynamic_section.h"
+
 namespace warpwise::support {
 namespace {
 
@@ -19,10 +21,13 @@ class Module {
   explicit Module(const dl_phdr_info& info) : base_(info.dlpi_addr), segments_(info.dlpi_phdr, info.dlpi_phnum) {}
 
   void replace(std::span<const Replacement> replacements) const {
-    const auto* symbols = reinterpret_cast<const Elf64_Sym*>(dynamic_entry(DT_SYMTAB));
-    const auto* names = reinterpret_cast<const char*>(dynamic_entry(DT_STRTAB));
-    const std::span imports(reinterpret_cast<const Elf64_Rela*>(dynamic_entry(DT_JMPREL)),
-                            dynamic_entry(DT_PLTRELSZ) / sizeof(Elf64_Rela));
+    const Elf64_Phdr* dynamic = segment(PT_DYNAMIC);
+    if (dynamic == nullptr) return;
+    const auto* section = reinterpret_cast<const Elf64_Dyn*>(base_ + dynamic->p_vaddr);
+    const auto* symbols = dynamic_table<Elf64_Sym>(section, DT_SYMTAB);
+    const char* names = dynamic_table<char>(section, DT_STRTAB);
+    const std::span imports(dynamic_table<Elf64_Rela>(section, DT_JMPREL),
+                            dynamic_value(section, DT_PLTRELSZ) / sizeof(Elf64_Rela));
     for (const Elf64_Rela& import : imports) {
       const Elf64_Sym& symbol = symbols[ELF64_R_SYM(import.r_info)];
       const auto found = std::ranges::find(replacements, std::string_view(names + symbol.st_name), &Replacement::name);
@@ -34,15 +39,6 @@ class Module {
   const Elf64_Phdr* segment(uint32_t type) const {
     const auto found = std::ranges::find(segments_, type, &Elf64_Phdr::p_type);
     return found != segments_.end() ? &*found : nullptr;
-  }
-
-  // Zero if there is none. The loader has made addresses absolute.
-  uint64_t dynamic_entry(int64_t tag) const {
-    const Elf64_Phdr* dynamic = segment(PT_DYNAMIC);
-    if (dynamic == nullptr) return 0;
-    const auto* entry = reinterpret_cast<const Elf64_Dyn*>(base_ + dynamic->p_vaddr);
-    while (entry->d_tag != tag && entry->d_tag != DT_NULL) ++entry;
-    return entry->d_tag == tag ? entry->d_un.d_val : 0;
   }
 
   // The loader may have closed the table once it was filled. It rounds both ends of that range down to a page.

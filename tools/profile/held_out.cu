@@ -4,7 +4,7 @@
 #include <cuda_runtime.h>
 #include <mma.h>
 
-#include <vector>
+#include "buffer.h"
 
 constexpr int kSide = 1024;
 constexpr int kCount = kSide * kSide;
@@ -203,27 +203,10 @@ __global__ void tensor_tiles(const __half* a, const __half* b, float* out, int o
   store_matrix_sync(out + row * order + column, sum, order, mem_row_major);
 }
 
-// Device memory that a kernel may take as an array of anything.
-struct Words {
-  template <class Make>
-  explicit Words(Make make) {
-    std::vector<decltype(make(0))> values(4 * kCount);
-    for (unsigned i = 0; i < values.size(); ++i) values[i] = make(mix(i));
-    cudaMalloc(&data, 4 * values.size());
-    cudaMemcpy(data, values.data(), 4 * values.size(), cudaMemcpyHostToDevice);
-  }
-
-  template <class T>
-  operator T*() const {
-    return static_cast<T*>(data);
-  }
-
-  void* data = nullptr;
-};
-
 int main() {
-  const auto fraction = [](unsigned bits) { return bits % 1024 / 1024.F; };
-  const Words in(fraction), state(fraction), out(fraction), keys([](unsigned bits) { return bits; });
+  const auto fraction = [](unsigned i) { return mix(i) % 1024 / 1024.F; };
+  const Buffer in = filled(4 * kCount, fraction), state = filled(4 * kCount, fraction);
+  const Buffer out = filled(4 * kCount, fraction), keys = filled(4 * kCount, mix);
   constexpr int kBlocks = kCount / kThreads;
   softmax_rows<<<2 * kSide / 8, kThreads>>>(in, out);
   layer_norm<<<kBlocks, kThreads>>>(in, out);

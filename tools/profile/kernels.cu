@@ -3,39 +3,19 @@
 #include <cuda_runtime.h>
 
 #include <cstring>
-#include <vector>
 
+#include "buffer.h"
 #include "shared.cuh"
 
 namespace {
-
-// Device memory that a kernel may take as an array of anything.
-struct Buffer {
-  void* data;
-
-  template <class T>
-  operator T*() const {
-    return static_cast<T*>(data);
-  }
-};
-
-template <class T, class Make>
-Buffer filled(size_t count, Make make) {
-  std::vector<T> values(count);
-  for (size_t i = 0; i < count; ++i) values[i] = make(scramble(i));
-  Buffer buffer{};
-  cudaMalloc(&buffer.data, count * sizeof(T));
-  cudaMemcpy(buffer.data, values.data(), count * sizeof(T), cudaMemcpyHostToDevice);
-  return buffer;
-}
 
 struct Problem {
   int side;
   int n = side * side;
   int blocks = n / 256;
-  Buffer in = filled<float>(4 * n, [](unsigned bits) { return bits % 1024 / 1024.F; });
-  Buffer keys = filled<unsigned>(n, [](unsigned bits) { return bits; });
-  Buffer out = filled<float>(4 * n, [](unsigned) { return 0.F; });
+  Buffer in = filled(4 * n, [](unsigned i) { return scramble(i) % 1024 / 1024.F; });
+  Buffer keys = filled(n, scramble);
+  Buffer out = filled(4 * n, [](unsigned) { return 0.F; });
 };
 
 void launch_global(const Problem& problem) {
