@@ -64,7 +64,7 @@ class RoutinePlanner {
     for (const engine::Op& op : routine_.code.ops) {
       Plan::Hook& hook = hooks.emplace_back();
       const ptx::Instruction* instruction = op.site->instruction;
-      if (!is_listed(instruction) || op.flow == engine::Flow::Await || op.flow == engine::Flow::Exit) continue;
+      if (instruction == nullptr || op.flow == engine::Flow::Await || op.flow == engine::Flow::Exit) continue;
       const size_t index = instruction - routine_.body.instructions.data();
       const Note& note = notes_[index];
       if (!is_hooked[note.stretch]) hook.stretch = note.stretch;
@@ -81,12 +81,6 @@ class RoutinePlanner {
     uint32_t line = 0;
     bool starts_wait = false;
   };
-
-  // Lowering adds operations, and also a `ret` that stands for a function's entry and its end.
-  bool is_listed(const ptx::Instruction* instruction) const {
-    const ptx::Instruction* first = routine_.body.instructions.data();
-    return !std::less()(instruction, first) && std::less()(instruction, first + listing_.size());
-  }
 
   bool is_users(uint32_t file) {
     const auto [known, is_new] = is_users_.try_emplace(file);

@@ -173,10 +173,12 @@ Binder::Bound bind_with(void (*bind)(Binder&), const ptx::Instruction& instructi
   }
 }
 
-const ptx::Instruction& implied_return() {
-  // Never destroyed: a kernel can still be lowered or running while the process exits.
-  static const auto* instruction = new ptx::Instruction{.opcode = "ret", .spelling = "ret"};
-  return *instruction;
+// A function's entry and its end are bound as if a `ret` stood there, but belong to no instruction.
+Binder::Bound bind_implied(void (*bind)(Binder&), Scope& scope, FlowGraph& graph) {
+  const ptx::Instruction implied{.opcode = "ret", .spelling = "ret"};
+  Binder::Bound bound = bind_with(bind, implied, scope, graph);
+  for (Step& step : bound.steps) step.site.instruction = nullptr;
+  return bound;
 }
 
 }  // namespace
@@ -188,9 +190,9 @@ Binder::Bound bind_instruction(const ptx::Instruction& instruction, Scope& scope
 }
 
 Binder::Bound bind_prologue(Scope& scope, FlowGraph& graph) {
-  return bind_with(bind_register_parameters, implied_return(), scope, graph);
+  return bind_implied(bind_register_parameters, scope, graph);
 }
 
-Binder::Bound bind_epilogue(Scope& scope, FlowGraph& graph) { return bind_instruction(implied_return(), scope, graph); }
+Binder::Bound bind_epilogue(Scope& scope, FlowGraph& graph) { return bind_implied(bind_ret, scope, graph); }
 
 }  // namespace warpwise::engine::isa
