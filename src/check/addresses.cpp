@@ -100,10 +100,9 @@ Target Addresses::locate_global(Site& site, int lane, const RangeAccess& access)
 Target Addresses::locate_shared(Site& site, int lane, const RangeAccess& access) {
   const auto cluster = focus_.block->block->cluster;
   const uint64_t rank = access.address >> engine::kRankShift;
-  const bool is_remote = rank != 0 && rank <= cluster.size() && focus_.warp->launch().explicit_cluster;
-  BlockState& owner = is_remote ? focus_.state_of(cluster[rank - 1]) : *focus_.block;
-  const RangeAccess inside{access.kind, access.space, access.address - (is_remote ? rank << engine::kRankShift : 0),
-                           access.size};
+  const bool is_remote = rank != focus_.block->block->rank && rank < cluster.size();
+  BlockState& owner = is_remote ? focus_.state_of(cluster[rank]) : *focus_.block;
+  const RangeAccess inside{access.kind, access.space, access.address - owner.block->shared_origin(), access.size};
   for (Object& object : owner.shared) {
     if (!object.holds(inside.address, inside.size)) continue;
     if (owner.block->live_warps == 0) return refuse(site, lane, inside, {Problem::BlockHasExited, &object});

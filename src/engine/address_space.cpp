@@ -96,26 +96,29 @@ void AddressSpace::release(const Pages& pages) {
 PageTable::PageTable(const AddressSpace& space)
     : base_(space.base()),
       page_count_(space.size() / kPageSize),
-      storage_(page_count_ * sizeof(std::byte*), true),
+      storage_(2 * page_count_ * sizeof(std::byte*), true),
       entries_(reinterpret_cast<std::byte**>(storage_.data())) {
   if (!storage_) throw std::bad_alloc();
 }
 
-void PageTable::map(const AddressSpace::Pages& pages) {
+void PageTable::map(const AddressSpace::Pages& pages, Right right) {
   for (uint64_t offset = 0; offset < pages.size; offset += kPageSize) {
-    entry((pages.address + offset - base_) / kPageSize).store(pages.contents + offset);
+    const uint64_t page = (pages.address + offset - base_) / kPageSize;
+    entry(page, Right::Read).store(pages.contents + offset);
+    entry(page, Right::Write).store(right == Right::Write ? pages.contents + offset : nullptr);
   }
 }
 
 void PageTable::unmap(const AddressSpace::Pages& pages) {
   for (uint64_t offset = 0; offset < pages.size; offset += kPageSize) {
-    entry((pages.address + offset - base_) / kPageSize).store(nullptr);
+    for (const Right right : {Right::Write, Right::Read})
+      entry((pages.address + offset - base_) / kPageSize, right).store(nullptr);
   }
 }
 
-void PageTable::map_host(uint64_t address, uint64_t size) {
+void PageTable::map_host(uint64_t address, uint64_t size, Right right) {
   const std::unique_lock lock(host_mutex_);
-  host_ranges_[address] = address + size;
+  host_ranges_[address] = {address + size, right};
 }
 
 void PageTable::unmap_host(uint64_t address) {
@@ -123,39 +126,41 @@ void PageTable::unmap_host(uint64_t address) {
   host_ranges_.erase(address);
 }
 
-std::byte* PageTable::find_range(uint64_t address, size_t size) const {
+AddressSpace::Pages PageTable::host_range_around(uint64_t address, Right right) const {
+  const std::shared_lock lock(host_mutex_);
+  const auto after = host_ranges_.upper_bound(address);
+  if (after == host_ranges_.begin()) return {};
+  const auto& [start, range] = *std::prev(after);
+  if (address >= range.end || right > range.right) return {};
+  return {start, range.end - start, reinterpret_cast<std::byte*>(start)};
+}
+
+std::byte* PageTable::find_range(uint64_t address, size_t size, Right right) const {
   if (address + size < address) return nullptr;
-  if (std::byte* first = find(address, 0)) {
+  if (std::byte* first = find(address, 0, right)) {
     for (uint64_t offset = kPageSize - address % kPageSize; offset < size; offset += kPageSize) {
-      if (find(address + offset, 0) != first + offset) return nullptr;
+      if (find(address + offset, 0, right) != first + offset) return nullptr;
     }
     return first;
   }
   // A GPU would allow the rest of a registered range's last page, but the host's own data lies there.
-  const std::shared_lock lock(host_mutex_);
-  const auto after = host_ranges_.upper_bound(address);
-  if (after == host_ranges_.begin() || address + size > std::prev(after)->second) return nullptr;
-  return reinterpret_cast<std::byte*>(address);
+  const AddressSpace::Pages range = host_range_around(address, right);
+  return address + size <= range.address + range.size ? reinterpret_cast<std::byte*>(address) : nullptr;
 }
 
-AddressSpace::Pages PageTable::stretch_around(uint64_t address) const {
+AddressSpace::Pages PageTable::stretch_around(uint64_t address, Right right) const {
   constexpr uint64_t kFarthest = 1024 * kPageSize;  // Bounds the search.
   const uint64_t page = address - address % kPageSize;
-  if (std::byte* contents = find(page, 0)) {
-    const auto follows = [&](uint64_t other) {
-      return reinterpret_cast<uintptr_t>(find(other, 0)) == reinterpret_cast<uintptr_t>(contents) + (other - page);
-    };
-    uint64_t start = page;
-    uint64_t end = page + kPageSize;
-    while (page - start < kFarthest && follows(start - kPageSize)) start -= kPageSize;
-    while (end - page < kFarthest && follows(end)) end += kPageSize;
-    return {start, end - start, contents - (page - start)};
-  }
-  const std::shared_lock lock(host_mutex_);
-  const auto after = host_ranges_.upper_bound(address);
-  if (after == host_ranges_.begin() || address >= std::prev(after)->second) return {};
-  const auto& [start, end] = *std::prev(after);
-  return {start, end - start, reinterpret_cast<std::byte*>(start)};
+  std::byte* contents = find(page, 0, right);
+  if (contents == nullptr) return host_range_around(address, right);
+  const auto follows = [&](uint64_t other) {
+    return reinterpret_cast<uintptr_t>(find(other, 0, right)) == reinterpret_cast<uintptr_t>(contents) + (other - page);
+  };
+  uint64_t start = page;
+  uint64_t end = page + kPageSize;
+  while (page - start < kFarthest && follows(start - kPageSize)) start -= kPageSize;
+  while (end - page < kFarthest && follows(end)) end += kPageSize;
+  return {start, end - start, contents - (page - start)};
 }
 
 }  // namespace warpwise::engine

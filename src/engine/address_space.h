@@ -79,37 +79,48 @@ class AddressSpace {
 // What the kernels of one device can reach. Any thread may use it while kernels run.
 class PageTable {
  public:
+  enum class Right : uint8_t { Read, Write };  // Whoever may write may read.
+
   explicit PageTable(const AddressSpace& space);
 
-  void map(const AddressSpace::Pages& pages);
+  void map(const AddressSpace::Pages& pages, Right right = Right::Write);
   void unmap(const AddressSpace::Pages& pages);
   // The program's own memory, after cudaHostRegister.
-  void map_host(uint64_t address, uint64_t size);
+  void map_host(uint64_t address, uint64_t size, Right right);
   void unmap_host(uint64_t address);
 
-  // Null unless the bytes lie within one mapped page.
-  std::byte* find(uint64_t address, size_t size) const {
+  // Null unless the bytes lie within one page that is mapped with this right. Few pages can only be read, so the quick
+  // ways of loads need not know that they only read.
+  std::byte* find(uint64_t address, size_t size, Right right = Right::Write) const {
     const uint64_t page = (address - base_) / kPageSize;
     const uint64_t offset = address % kPageSize;
     if (page >= page_count_ || offset + size > kPageSize) return nullptr;
-    std::byte* contents = entry(page).load(std::memory_order_relaxed);
+    std::byte* contents = entry(page, right).load(std::memory_order_relaxed);
     return contents != nullptr ? contents + offset : nullptr;
   }
   // The slow way, for any size and for the program's own memory too. Null unless all bytes can be reached.
-  std::byte* find_range(uint64_t address, size_t size) const;
+  std::byte* find_range(uint64_t address, size_t size, Right right = Right::Read) const;
   // Addresses around this one whose contents follow each other. Empty if it cannot be reached.
-  AddressSpace::Pages stretch_around(uint64_t address) const;
+  AddressSpace::Pages stretch_around(uint64_t address, Right right) const;
 
  private:
-  std::atomic_ref<std::byte*> entry(uint64_t page) const { return std::atomic_ref(entries_[page]); }
+  struct HostRange {
+    uint64_t end;
+    Right right;
+  };
+
+  std::atomic_ref<std::byte*> entry(uint64_t page, Right right) const {
+    return std::atomic_ref(entries_[right == Right::Write ? page : page_count_ + page]);
+  }
+  AddressSpace::Pages host_range_around(uint64_t address, Right right) const;
 
   uint64_t base_;
   uint64_t page_count_;
   Reservation storage_;
-  std::byte** entries_;
+  std::byte** entries_;  // For each page where it may be written, and then for each where it may be read.
 
   mutable std::shared_mutex host_mutex_;
-  std::map<uint64_t, uint64_t> host_ranges_;  // From start to end.
+  std::map<uint64_t, HostRange> host_ranges_;  // By their starts.
 };
 
 }  // namespace warpwise::engine

@@ -15,7 +15,7 @@ constexpr uint32_t kBarrierCount = 16;
 // A GPU hands out shared memory in such units, and only faults beyond them.
 constexpr size_t kSharedGranule = 128;
 
-// A shared address in another block of the cluster has that block's rank, plus one, above these bits.
+// A shared address has its block's rank in the cluster above these bits.
 constexpr unsigned kRankShift = 24;
 
 struct Block {
@@ -37,6 +37,8 @@ struct Block {
   // `threads` is the count that the instruction names, or zero.
   void arrive(int warp, uint32_t number, uint32_t threads, bool waits, Tally tally);
   void retire(int warp);
+  // The address of the first byte of its shared memory.
+  uint32_t shared_origin() const { return rank << kRankShift; }
 
   const Launch* launch = nullptr;
   Observer* observer = nullptr;  // That of the worker which is running it.

@@ -164,10 +164,10 @@ const Image::Survey& Image::survey() const {
   return survey_;
 }
 
-std::shared_ptr<const Kernel> Image::kernel(const Symbol& entry) const {
+std::shared_ptr<const Kernel> Image::kernel(const Symbol& entry, bool in_clusters) const {
   const std::lock_guard lock(kernels_mutex_);
-  auto& kernel = kernels_[&entry];
-  if (!kernel) kernel = lower_kernel(*this, entry);
+  auto& kernel = kernels_[{&entry, in_clusters}];
+  if (!kernel) kernel = lower_kernel(*this, entry, in_clusters);
   return {shared_from_this(), kernel.get()};
 }
 

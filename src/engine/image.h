@@ -62,7 +62,7 @@ class Image : public std::enable_shared_from_this<Image> {
   };
   const Survey& survey() const;
   // The image must be owned by a shared_ptr, which the kernel then shares.
-  std::shared_ptr<const Kernel> kernel(const Symbol& entry) const;
+  std::shared_ptr<const Kernel> kernel(const Symbol& entry, bool in_clusters = false) const;
 
   const std::deque<Symbol>& symbols() const { return symbols_; }
   const Target& target() const { return target_; }
@@ -91,7 +91,7 @@ class Image : public std::enable_shared_from_this<Image> {
   mutable std::once_flag surveyed_;
   mutable Survey survey_;
   mutable std::mutex kernels_mutex_;
-  mutable std::map<const Symbol*, std::unique_ptr<const Kernel>> kernels_;
+  mutable std::map<std::pair<const Symbol*, bool>, std::unique_ptr<const Kernel>> kernels_;
 };
 
 }  // namespace warpwise::engine

@@ -70,8 +70,9 @@ struct Kernel {
   std::vector<SharedVariable> shared_variables;  // By address.
   std::string_view dynamic_shared_name;          // The first of its names that the code uses.
   size_t max_register_bytes = 0;                 // Of any routine.
-  size_t stack_allowance = 0;  // For a chain of calls without recursion, which the driver makes room for by itself.
-  bool may_wait = false;       // For a thread of another block.
+  size_t stack_allowance = 0;   // For a chain of calls without recursion, which the driver makes room for by itself.
+  bool may_wait = false;        // For a thread of another block.
+  bool is_in_clusters = false;  // Of several blocks. Otherwise its shared variables have constant addresses.
   std::vector<SystemFunction> system_functions;  // Those that it can call.
 
   const Routine& entry() const { return routines.front(); }

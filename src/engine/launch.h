@@ -23,7 +23,7 @@ struct Launch {
   std::shared_ptr<const Kernel> kernel;
   Dim3 grid;
   Dim3 block;
-  Dim3 cluster;  // Divides the grid.
+  Dim3 cluster;  // Divides the grid. The kernel was lowered for clusters if it has several blocks.
   bool explicit_cluster = false;
   size_t dynamic_shared_bytes = 0;
   std::vector<std::byte> parameters;

@@ -64,6 +64,7 @@ struct Access {
   ptx::Space space = ptx::Space::Generic;
   uint8_t size = 0;
   Mode mode = Mode::Address;
+  bool in_own_block = false;  // It is for .shared::cta, which the rest of the cluster is no part of.
 };
 
 // Memory that one lane reaches by a bulk or asynchronous copy, or through a function of the runtime.

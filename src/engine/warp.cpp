@@ -26,6 +26,9 @@ std::string describe(Space space, uint64_t address, size_t size, Access::Kind ki
 
 std::string explain(const Warp& warp, Space space, uint64_t address) {
   if (space == Space::Shared) {
+    const size_t blocks = warp.block->cluster.size();
+    if (blocks > 1 && address >> kRankShift >= blocks)
+      return fmt::format("is in none of the cluster's {} blocks; check the rank, and the index", blocks);
     return fmt::format(
         "is outside the block's shared memory ({} static and {} dynamic bytes); check the index, and the "
         "third launch argument",
@@ -51,10 +54,10 @@ std::byte* Warp::find_range(Space space, uint64_t address, size_t size, int lane
   std::tie(space, address) = resolve(space, address);
   switch (space) {
     case Space::Shared: {
-      const uint64_t other = address >> kRankShift;
-      if (other > block->cluster.size()) return nullptr;
-      const Buffer& shared = other == 0 ? block->shared : block->cluster[other - 1].shared;
-      return within(shared.data(), shared.size(), address - (other << kRankShift), size);
+      const uint64_t rank = address >> kRankShift;
+      if (rank >= block->cluster.size()) return nullptr;
+      const Block& owner = block->cluster[rank];
+      return within(owner.shared.data(), owner.shared.size(), address - owner.shared_origin(), size);
     }
     case Space::Local:
       return within(local_of(lane), local_stride, address, size);
@@ -71,7 +74,17 @@ std::byte* Warp::locate_range(Space space, uint64_t address, size_t size, int la
     throw Fault(Fault::Kind::InvalidAddressSpace, describe(space, address, size, kind) + " would change a parameter",
                 lane);
   }
-  if (std::byte* found = find_range(space, address, size, lane)) return found;
+  if (std::byte* found = find_range(space, address, size, lane)) {
+    if (space != Space::Global || kind == Access::Kind::Load ||
+        memory->find_range(address, size, PageTable::Right::Write) != nullptr) {
+      return found;
+    }
+    throw Fault(
+        Fault::Kind::IllegalAddress,
+        describe(space, address, size, kind) +
+            " is in memory that this device may only read; check the flags that it was registered or mapped with",
+        lane);
+  }
   if (const Space meant = resolve(Space::Generic, address).first; space == Space::Global && meant != space) {
     throw Fault(Fault::Kind::InvalidAddressSpace,
                 fmt::format("{} lies in {} memory; use an ordinary access, not one for global memory such as __ldg",

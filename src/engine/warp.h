@@ -76,7 +76,7 @@ struct Warp {
   // The same for what an operation reaches besides its Access. These two tell the observer.
   std::byte* reach(const RangeAccess& range, int lane) const;
   void announce_copy(const RangeAccess& to, const RangeAccess& from, int lane) const;
-  // Null instead of a Fault.
+  // For a load, with null instead of a Fault.
   std::byte* find_range(ptx::Space space, uint64_t address, size_t size, int lane) const;
 
   std::array<std::byte*, kBankCount> banks{};

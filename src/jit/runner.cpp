@@ -170,18 +170,21 @@ class CompiledKernel::Runner final : public engine::BlockRunner {
 
   // Most kernels find all their buffers in one stretch of memory, so the first to be found opens every window.
   void open_windows(const Detour& detour, const Warp& warp, uint64_t address) {
-    const bool is_shared = address - engine::kSharedWindow < block_.shared.size();
+    using Right = engine::PageTable::Right;
+    const engine::Access& access = *detour.op->site->access;
+    engine::AddressSpace::Pages found = stretch_;
     if (address - stretch_.address >= stretch_.size && address < engine::kSharedWindow) {
       const bool is_first = stretch_.size == 0;
-      stretch_ = warp.memory->stretch_around(address);
-      for (size_t i = 0; is_first && i < layout_.windows.size(); ++i)
+      found = stretch_ = warp.memory->stretch_around(address, Right::Write);
+      for (size_t i = 0; is_first && stretch_.size != 0 && i < layout_.windows.size(); ++i)
         windows_[i] = window_onto(stretch_, layout_.windows[i]);
+      if (found.size == 0 && access.kind == engine::Access::Kind::Load)
+        found = warp.memory->stretch_around(address, Right::Read);
     }
     // A generic address of shared memory must stay a fault for an access to global memory.
-    const bool opens_shared = is_shared && detour.op->site->access->space == ptx::Space::Generic;
-    const engine::AddressSpace::Pages shared{engine::kSharedWindow, block_.shared.size(), block_.shared.data()};
-    for (const uint32_t i : detour.windows)
-      windows_[i] = window_onto(opens_shared ? shared : stretch_, layout_.windows[i]);
+    if (address - engine::kSharedWindow < block_.shared.size() && access.space == ptx::Space::Generic)
+      found = {engine::kSharedWindow, block_.shared.size(), block_.shared.data()};
+    for (const uint32_t i : detour.windows) windows_[i] = window_onto(found, layout_.windows[i]);
   }
 
   // Every slice has finished, or stands before an operation that the interpreter can go on with.
@@ -227,7 +230,7 @@ class CompiledKernel::Runner final : public engine::BlockRunner {
   engine::Buffer slice_states_;
   Context& context_;
   Window* windows_;
-  engine::AddressSpace::Pages stretch_{};  // The last that was found.
+  engine::AddressSpace::Pages stretch_{};  // The last that was found. Any access may use it, so it can be written.
   bool was_interpreted_ = false;
   uint64_t blocks_ = 0;
   uint64_t handovers_ = 0;

@@ -59,7 +59,9 @@ Function::Function(Module& module, const engine::Image::Symbol& symbol)
   if (const auto& cluster = symbol.function->required_cluster) std::ranges::copy(*cluster, required_cluster_.begin());
 }
 
-std::shared_ptr<const engine::Kernel> Function::kernel() const { return module_.image().kernel(symbol_); }
+std::shared_ptr<const engine::Kernel> Function::kernel(bool in_clusters) const {
+  return module_.image().kernel(symbol_, in_clusters);
+}
 
 std::vector<std::byte> Function::pack(const void* const* arguments) const {
   require(arguments != nullptr || parameters_.empty(), "the kernel's arguments are missing");

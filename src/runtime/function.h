@@ -38,7 +38,7 @@ class Function {
   Module& module() const { return module_; }
   std::string_view name() const { return symbol_.function->name; }
   const std::vector<engine::Slot>& parameters() const { return parameters_; }
-  std::shared_ptr<const engine::Kernel> kernel() const;
+  std::shared_ptr<const engine::Kernel> kernel(bool in_clusters = false) const;
 
   // `arguments` points to each value.
   std::vector<std::byte> pack(const void* const* arguments) const;

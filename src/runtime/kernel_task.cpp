@@ -33,10 +33,11 @@ engine::Launch describe_launch(KernelWork work, engine::LaunchContext& state) {
   const gpus::Model& model = runtime.model();
   const int device = state.context->device();
   work.shape = work.function->as_it_runs(work.shape);
-  engine::Launch launch{.kernel = work.function->kernel(),
+  const engine::Dim3 cluster = work.shape.cluster.value_or(engine::Dim3());
+  engine::Launch launch{.kernel = work.function->kernel(cluster.count() > 1),
                         .grid = work.shape.grid,
                         .block = work.shape.block,
-                        .cluster = work.shape.cluster.value_or(engine::Dim3()),
+                        .cluster = cluster,
                         .explicit_cluster = work.shape.cluster.has_value(),
                         .dynamic_shared_bytes = work.shape.dynamic_shared_bytes,
                         .memory = &runtime.memory().page_table(device),

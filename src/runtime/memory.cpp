@@ -17,6 +17,7 @@ namespace {
 using engine::kPageSize;
 using engine::round_up;
 using Kind = Allocation::Kind;
+using Right = engine::PageTable::Right;
 
 constexpr uint64_t kGranule = 512;
 constexpr uint64_t kLargestSmall = kPageSize / 2;
@@ -25,6 +26,10 @@ constexpr uint64_t kGuardedBytes = uint64_t{8} << 40;
 
 std::optional<int> home_of(const Allocation& allocation) {
   return allocation.kind == Kind::Device ? std::optional(allocation.device) : std::nullopt;
+}
+
+Right right_of(unsigned access_flags) {
+  return access_flags == cudaMemAccessFlagsProtRead ? Right::Read : Right::Write;
 }
 
 bool is_mapped(uint64_t address, uint64_t size) {
@@ -109,8 +114,9 @@ void Memory::register_host(Allocation request) {
   request.contents = static_cast<std::byte*>(pointer_to(request.address));
   request.id = ++last_id_;
   allocations_[request.address] = request;
-  if ((request.flags & cudaHostRegisterReadOnly) != 0) read_only_[request.address] = request.address + request.size;
-  for (Device& device : devices_) device.table.map_host(request.address, request.size);
+  const Right right = (request.flags & cudaHostRegisterReadOnly) != 0 ? Right::Read : Right::Write;
+  if (right == Right::Read) read_only_[request.address] = request.address + request.size;
+  for (Device& device : devices_) device.table.map_host(request.address, request.size, right);
   lock.unlock();
   if (Tool* tool = Tool::active()) tool->on_allocate(request);
 }
@@ -165,12 +171,14 @@ uint64_t Memory::free_bytes(int device) const {
   return bytes_per_device_ - devices_[device].used_bytes;
 }
 
-void Memory::share(uint64_t address, int accessor) {
+void Memory::share(uint64_t address, int accessor, unsigned flags) {
   const std::lock_guard lock(mutex_);
-  const uint64_t end = address + allocations_.at(address).size;
+  const uint64_t size = allocations_.at(address).size;
+  const uint64_t end = address + size;
   for (auto mapping = std::prev(mappings_.upper_bound(address)); mapping != mappings_.end() && mapping->first < end;
        ++mapping) {
-    devices_[accessor].table.map(mapping->second.pages);
+    const bool is_open = !has_own_pages(size) || can_reach(accessor, mapping->second);
+    devices_[accessor].table.map(mapping->second.pages, is_open ? Right::Write : right_of(flags));
   }
 }
 
@@ -212,7 +220,7 @@ void Memory::refund(int device, uint64_t bytes) {
 void Memory::set_rights(const Pages& pages, int owner, const Rights& rights) {
   const std::lock_guard lock(mutex_);
   for (size_t device = 0; device < devices_.size(); ++device)
-    rights[device] != cudaMemAccessFlagsProtNone ? devices_[device].table.map(pages)
+    rights[device] != cudaMemAccessFlagsProtNone ? devices_[device].table.map(pages, right_of(rights[device]))
                                                  : devices_[device].table.unmap(pages);
   cut_from_mapping(pages);
   read_only_.erase(pages.address);

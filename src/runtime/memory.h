@@ -74,8 +74,9 @@ class Memory {
   const engine::PageTable& page_table(int device) const { return devices_[device].table; }
   // Lets the kernels of one device reach the memory of another. False if that was already so, or already not.
   bool set_peer_access(int accessor, int owner, bool allowed);
-  // Lets them reach the pages of the allocation that starts there, for as long as those are mapped.
-  void share(uint64_t address, int accessor);
+  // Lets them reach the pages of the allocation that starts there, for as long as those are mapped. `flags`
+  // are cudaMemAccessFlags; pages that small allocations share are never read-only.
+  void share(uint64_t address, int accessor, unsigned flags);
 
   // For VirtualMemory, which keeps addresses and memory apart. reserve() and charge() throw an Error.
   using Pages = engine::AddressSpace::Pages;

@@ -112,7 +112,7 @@ uint64_t Pool::add_block(uint64_t size) {
   request.lender = weak_from_this();
   Memory& memory = Runtime::get().memory();
   const uint64_t address = memory.allocate(request).address;
-  for (const auto& [device, flags] : access_) memory.share(address, device);
+  for (const auto& [device, flags] : access_) memory.share(address, device, flags);
   reserved_.add(size);
   self_ = shared_from_this();
   return address;
@@ -222,9 +222,9 @@ void Pool::set_access(const cudaMemAccessDesc& wanted) {
   if (wanted.flags == cudaMemAccessFlagsProtNone) return;
   access_[wanted.location.id] = wanted.flags;
   Memory& memory = Runtime::get().memory();
-  for (const auto& [address, size] : lent_) memory.share(address, wanted.location.id);
+  for (const auto& [address, size] : lent_) memory.share(address, wanted.location.id, wanted.flags);
   for (const Spares* spares : {&pending_, &settled_}) {
-    for (const auto& [ticket, spare] : *spares) memory.share(spare.address, wanted.location.id);
+    for (const auto& [ticket, spare] : *spares) memory.share(spare.address, wanted.location.id, wanted.flags);
   }
 }
 

@@ -52,6 +52,34 @@ TEST(Faults, HostMemoryIsOutOfReach) {
   EXPECT_EQ(cell, 5);
 }
 
+TEST(Faults, ReadOnlyPagesCanOnlyBeRead) {
+  Machine machine;
+  machine.words()[kPageSize / 4 + 1] = 7;
+  machine.make_second_page_read_only();
+  const std::string load = "mad.wide.u32 d0, tid, 4, base; ld.global.u32 result, [d0+2097152];";
+  EXPECT_EQ(machine.run(load, {.blocks = 4, .threads = 2}), Words({0, 7, 0, 7, 0, 7, 0, 7}));
+  for (const char* change :
+       {"st.global.u32 [d0+2097152], 1;", "st.u8 [d0+2097152], 1;", "red.add.u32 [d0+2097152], 1;"}) {
+    const Fault fault = machine.fault_of(load + change);
+    EXPECT_EQ(fault.kind, Kind::IllegalAddress) << change;
+    EXPECT_NE(fault.description.find("may only read"), std::string::npos) << fault.description;
+  }
+  EXPECT_EQ(machine.words()[kPageSize / 4 + 1], 7);
+}
+
+TEST(Faults, OnlyAccessesForTheClusterReachAnotherBlock) {
+  const std::vector<std::pair<std::string, Kind>> cases = {
+      {"ld.shared.u32 result, [r0];", Kind::IllegalInstruction},
+      {"atom.shared::cta.add.u32 result, [r0], 1;", Kind::IllegalInstruction},
+      {"mov.u32 r0, shared; and.b32 r0, r0, 0xffff; st.shared.u32 [r0], 1;", Kind::IllegalInstruction},
+      {"mapa.shared::cluster.u32 r0, r0, 2; ld.shared::cluster.u32 result, [r0];", Kind::IllegalAddress},
+  };
+  for (const auto& [body, kind] : cases) {
+    const std::string mapped = "xor.b32 r1, block, 1; mapa.shared::cluster.u32 r0, shared, r1;" + body;
+    EXPECT_EQ(Machine().fault_of(mapped, {.blocks = 2, .cluster = 2}).kind, kind) << body;
+  }
+}
+
 TEST(Faults, EndlessRecursionOverflowsTheStack) {
   EXPECT_EQ(Machine().fault_of("call f;", {.module = ".func f() { call f; }"}).kind, Kind::StackOverflow);
 }

@@ -49,10 +49,11 @@ Words Machine::run(const std::string& body, const Options& options) {
                                           body +
                                           "\nEND: mad.wide.u32 slot, id, 4, base; st.global.u32 [slot], result; }");
   const auto image = std::make_shared<Image>(std::vector{module}, static_cast<Loader&>(*this), Target());
-  kernel_ = image->kernel(*image->find("test"));
+  kernel_ = image->kernel(*image->find("test"), options.cluster > 1);
   Launch launch{.kernel = kernel_,
                 .grid = {options.blocks},
                 .block = {options.threads, options.rows},
+                .cluster = {options.cluster},
                 .parameters = std::vector<std::byte>(8),
                 .memory = &table_,
                 .max_resident_blocks = options.max_resident_blocks};

@@ -34,6 +34,7 @@ class Machine final : private Loader {
     Observer* observer = nullptr;
     uint32_t rows = 1;  // Of threads in a block.
     jit::Jit* jit = usual_jit();
+    uint32_t cluster = 1;  // Its blocks.
   };
 
   Machine();
@@ -45,6 +46,9 @@ class Machine final : private Loader {
   Fault fault_of(const std::string& body) { return fault_of(body, Options()); }
 
   uint32_t* words() const { return reinterpret_cast<uint32_t*>(pages_.contents); }
+  void make_second_page_read_only() {
+    table_.map({pages_.address + kPageSize, kPageSize, pages_.contents + kPageSize}, PageTable::Right::Read);
+  }
   const Kernel& last_kernel() const { return *kernel_; }
 
  private:

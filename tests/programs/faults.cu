@@ -43,6 +43,14 @@ __global__ void use_many_registers(float* cells) {
   for (int i = 0; i < 120; ++i) static_cast<volatile float*>(cells)[i] = kept[119 - i];
 }
 __global__ void give_up() { __trap(); }
+// The load has found the memory before the store asks for it.
+__global__ void double_each(const int* from, int* to) { to[threadIdx.x] = 2 * from[threadIdx.x]; }
+
+static int* read_only_cells() {
+  auto* cells = static_cast<int*>(calloc(1, 4096));
+  cudaHostRegister(cells, 4096, cudaHostRegisterReadOnly);
+  return cells;
+}
 
 template <class Launch>
 void scenario(const char* what, Launch launch) {
@@ -101,6 +109,12 @@ int main() {
     cudaFree(cell);
     store<<<1, 1>>>(cell);
   });
+  scenario("read-only load", [](int* cell, char*) { double_each<<<2, 64>>>(read_only_cells(), cell); });
+  scenario("read-only store", [](int* cell, char*) {
+    cell = read_only_cells();
+    double_each<<<2, 64>>>(cell, cell);
+  });
+  scenario("read-only atomic", [](int*, char*) { add_atomically<<<1, 1>>>(read_only_cells()); });
   scenario("odd store", [](int*, char* bytes) { store<<<1, 1>>>(reinterpret_cast<int*>(bytes + 2)); });
   scenario("odd wild store", [](int*, char*) { store<<<1, 1>>>(reinterpret_cast<int*>(2)); });
   scenario("odd atomic", [](int*, char* bytes) { add_atomically<<<1, 1>>>(reinterpret_cast<int*>(bytes + 2)); });

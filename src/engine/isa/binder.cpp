@@ -41,6 +41,8 @@ void in_frame(const Op& op, Warp& warp) {
   fill(warp.lanes<uint32_t>(op.result()), static_cast<uint32_t>(warp.frame->local_base + op.immediate));
 }
 
+void shared_origin(const Op& op, Warp& warp) { fill(warp.lanes<uint32_t>(op.result()), warp.block->shared_origin()); }
+
 void in_dynamic_shared(const Op& op, Warp& warp) {
   fill(warp.lanes<uint32_t>(op.result()),
        static_cast<uint32_t>(warp.launch().kernel->dynamic_shared_start + op.immediate));
@@ -100,6 +102,8 @@ bool Binder::take_memory_order(Ordering unless_named) {
   }
   return ordering_.is_strong();
 }
+
+bool Binder::has(std::string_view modifier) const { return std::ranges::count(instruction_.modifiers, modifier) != 0; }
 
 Space Binder::take_space() {
   const auto word = take_if([](auto modifier) { return ptx::space_named(modifier).has_value(); });
@@ -166,7 +170,9 @@ Value Binder::register_source(const ptx::Operand& operand, Type type) {
 }
 
 Value Binder::named_address(const ptx::Operand& name, bool wide) {
-  const Value start = address_of(scope_.locate(name), name.value, wide);
+  const Scope::Place place = scope_.locate(name);
+  Value start = address_of(place, name.value, wide);
+  if (place.space == Space::Shared) start = in_own_block(start);
   if (name.parts.empty()) return start;
   const Value index = source(name.parts[0], Type::U32);
   const Value size = source(name.parts[1], Type::U32);
@@ -230,6 +236,15 @@ Address Binder::address(size_t index, Space space) {
 
 Address Binder::frame_address(uint32_t offset) {
   return {Space::Local, address_of({Space::Local, Base::Frame, offset}, 0, false), 0};
+}
+
+Value Binder::in_own_block(Value address) {
+  if (!scope_.is_in_clusters()) return address;
+  const Value origin = temporary(false);
+  emit_pure(shared_origin, {origin}, {}).variation = Variation::PerBlock;
+  const bool wide = is_wide(address);
+  return compute(wide ? vectorised<sum<uint64_t>>() : vectorised<sum<uint32_t>>(), wide,
+                 {address, resized(origin, wide)});
 }
 
 Value Binder::literal(uint64_t bits, bool wide) {

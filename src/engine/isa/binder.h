@@ -35,6 +35,7 @@ class Scope {
   virtual ~Scope() = default;
   virtual const Routine& routine() const = 0;
   virtual const Image& image() const = 0;
+  virtual bool is_in_clusters() const = 0;
   // The first value of a register; a 128-bit one has the next too.
   virtual Value value_of(uint32_t reg) const = 0;
   virtual Value carry() const = 0;
@@ -58,6 +59,7 @@ class Binder {
 
   // Modifiers and types. One that is never asked for makes the instruction unsupported, so none is silently ignored.
   bool take(std::string_view modifier);
+  bool has(std::string_view modifier) const;  // Whether or not it has been taken.
   std::optional<size_t> take_one_of(std::initializer_list<std::string_view> modifiers);
   size_t require_one_of(std::initializer_list<std::string_view> modifiers);
   void require(std::string_view modifier) { require_one_of({modifier}); }
@@ -95,6 +97,8 @@ class Binder {
   Type declared_type(const ptx::Operand& operand) const { return scope_.routine().body.registers[operand.index]; }
   Address address(size_t index, Space space);
   Address frame_address(uint32_t offset);
+  // Takes a shared or generic address in the cluster's first block to the same place in this one.
+  Value in_own_block(Value address);
 
   Value temporary(bool wide) { return graph_.add_value(wide); }
   Value literal(uint64_t bits, bool wide = false);

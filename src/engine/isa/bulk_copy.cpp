@@ -80,7 +80,7 @@ std::vector<BulkTarget> targets_of(const BulkCopy& copy, const Op& op, const War
   if (!copy.multicast) return {named};
   std::vector<BulkTarget> targets;
   for (const int rank : each_of(static_cast<uint16_t>(warp.read(op.source(kBulkRanks), lane)))) {
-    const auto in_rank = [&](uint64_t address) { return address % (1U << kRankShift) | (rank + 1U) << kRankShift; };
+    const auto in_rank = [&](uint64_t address) { return address % (1U << kRankShift) | rank << kRankShift; };
     targets.push_back({in_rank(named.address), in_rank(named.barrier)});
   }
   return targets;

@@ -98,23 +98,13 @@ uint64_t window_of(Binder& binder, Space space) {
   }
 }
 
-constexpr uint64_t kRankBits = uint64_t{0xFF} << kRankShift;
-
 // These two serve generic and shared addresses alike, since the shared window's own low 32 bits are zero.
-void map_to_rank(const Op& op, Warp& warp) {
-  for (int lane = 0; lane < kWarpSize; ++lane) {
-    const uint64_t rank = warp.read(op.source(1), lane);
-    const uint64_t other = rank == warp.block->rank ? 0 : (rank + 1) << kRankShift & kRankBits;
-    warp.write(op.result(), lane, (warp.read(op.source(0), lane) & ~kRankBits) | other);
-  }
+template <class Pointer>
+Pointer map_to_rank(Pointer address, uint32_t rank) {
+  return (address & ~(Pointer{0xFF} << kRankShift)) | rank << kRankShift;
 }
 
-void rank_of_address(const Op& op, Warp& warp) {
-  for (int lane = 0; lane < kWarpSize; ++lane) {
-    const uint64_t other = (warp.read(op.source(0), lane) & kRankBits) >> kRankShift;
-    warp.write(op.result(), lane, other == 0 ? warp.block->rank : other - 1);
-  }
-}
+uint32_t rank_of_address(uint32_t address) { return address >> kRankShift; }
 
 }  // namespace
 
@@ -155,22 +145,25 @@ void bind_isspacep(Binder& binder) {
   const Space space = any_block ? Space::Shared : binder.take_space();
   const Image& image = binder.scope().image();
   const bool by_constants = space == Space::Const || space == Space::Global;
-  uint64_t size = space == Space::Shared && !any_block ? uint64_t{1} << kRankShift : kWindowSize;
+  const bool own_block = space == Space::Shared && !any_block;
+  uint64_t size = own_block ? uint64_t{1} << kRankShift : kWindowSize;
   if (by_constants) size = image.constant_bytes() != 0 ? image.constant_bank_size() : 0;
-  const uint64_t start = window_of(binder, by_constants ? Space::Const : space);
+  Value start = binder.literal(window_of(binder, by_constants ? Space::Const : space), true);
+  if (own_block) start = binder.in_own_block(start);
   binder.emit_pure(space == Space::Global ? lanewise<is_global>() : lanewise<lies_within>(),
-                   {binder.result(0, Type::Pred)},
-                   {binder.source(1, Type::U64), binder.literal(start, true), binder.literal(size, true)});
+                   {binder.result(0, Type::Pred)}, {binder.source(1, Type::U64), start, binder.literal(size, true)});
 }
 
 void bind_mapa(Binder& binder) {
   binder.ignore({"shared::cluster"});
-  binder.emit_lanewise(map_to_rank, binder.type(), {binder.type(), Type::U32}).variation = Variation::Always;
+  const Type type = binder.type();
+  binder.emit_lanewise(by_width(type, []<class T>() { return lanewise<map_to_rank<T>>(); }), type, {type, Type::U32});
 }
 
 void bind_getctarank(Binder& binder) {
   binder.ignore({"shared::cluster"});
-  binder.emit_lanewise(rank_of_address, Type::U32, {binder.type()}).variation = Variation::Always;
+  const Value address = binder.resized(binder.source(1, binder.type()), false);
+  binder.emit_pure(lanewise<rank_of_address>(), {binder.result(0, Type::U32)}, {address});
 }
 
 void describe_move(Meanings& meanings) {

@@ -1,6 +1,10 @@
 #include "engine/isa/places.h"
 
+#include <fmt/core.h>
+
 #include <thread>
+
+#include "engine/fault.h"
 
 namespace warpwise::engine::isa {
 namespace {
@@ -26,7 +30,17 @@ void locate_with(const Op& op, const Warp& warp, LanePlaces& places, Find find) 
 
 std::byte* locate_lane(const Op& op, const Warp& warp, int lane) {
   const Access& access = *op.site->access;
-  return warp.locate(access.space, warp.address_of(op, lane), access.size, lane, access.kind);
+  const uint64_t address = warp.address_of(op, lane);
+  std::byte* place = warp.locate(access.space, address, access.size, lane, access.kind);
+  if (access.in_own_block && address >> kRankShift != warp.block->rank) {
+    throw Fault(
+        Fault::Kind::IllegalInstruction,
+        fmt::format("{} in the cluster's block {} has an address in block {}; use .shared::cluster or a generic "
+                    "address for another block, and keep all 32 bits of a shared address",
+                    op.site->instruction->spelling, warp.block->rank, address >> kRankShift),
+        lane);
+  }
+  return place;
 }
 
 void locate_lanes(const Op& op, const Warp& warp, LanePlaces& places) {
@@ -62,6 +76,8 @@ Step& emit_access(Binder& binder, Handler handler, Access::Kind kind, const Addr
   Step& step = binder.emit_effect(handler, std::move(results), std::move(sources));
   step.immediate = address.offset;
   step.site.access = {kind, address.space, static_cast<uint8_t>(size)};
+  step.site.access->in_own_block =
+      address.space == Space::Shared && (binder.has("shared") || binder.has("shared::cta"));
   return step;
 }
 

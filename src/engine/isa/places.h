@@ -39,15 +39,21 @@ struct GlobalMemory {
 
 struct SharedMemory {
   using Pointer = uint32_t;
-  explicit SharedMemory(const Warp& warp) : start(warp.block->shared.data()), limit(warp.block->shared.size()) {}
-  std::byte* find(Pointer address, size_t size) const { return address + size <= limit ? start + address : nullptr; }
-  bool find_all(const std::array<Pointer, kSlices>& starts, size_t size, SlicePlaces& places) const {
+  explicit SharedMemory(const Warp& warp)
+      : start(warp.block->shared.data()), limit(warp.block->shared.size()), origin(warp.block->shared_origin()) {}
+  std::byte* find(Pointer address, size_t size) const {
+    address -= origin;
+    return address + size <= limit ? start + address : nullptr;
+  }
+  bool find_all(std::array<Pointer, kSlices> starts, size_t size, SlicePlaces& places) const {
+    for (Pointer& address : starts) address -= origin;
     if (std::max(std::max(starts[0], starts[1]), std::max(starts[2], starts[3])) + size > limit) return false;
     for (int slice = 0; slice < kSlices; ++slice) places[slice] = start + starts[slice];
     return true;
   }
   std::byte* start;
   size_t limit;
+  Pointer origin;
 };
 
 // How an access's first source, its key, leads to an address: it is one.

@@ -16,9 +16,10 @@ bool polls(const FlowGraph& graph) {
 
 }  // namespace
 
-std::unique_ptr<const Kernel> lower_kernel(const Image& image, const Image::Symbol& entry) {
+std::unique_ptr<const Kernel> lower_kernel(const Image& image, const Image::Symbol& entry, bool in_clusters) {
   using namespace lower;
   auto kernel = std::make_unique<Kernel>();
+  kernel->is_in_clusters = in_clusters;
   KernelNames names(image, *kernel);
   names.routine_for(entry);
   Hoister hoister;

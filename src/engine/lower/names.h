@@ -16,6 +16,7 @@ class KernelNames {
   KernelNames(const Image& image, Kernel& kernel);
 
   const Image& image() const { return image_; }
+  bool is_in_clusters() const { return kernel_.is_in_clusters; }
   // A new one is added to the kernel, still to be translated.
   const Routine& routine_for(const Image::Symbol& function);
   void add_indirect_targets();
@@ -36,6 +37,7 @@ class RoutineNames final : public isa::Scope {
 
   const Routine& routine() const override { return routine_; }
   const Image& image() const override { return kernel_.image(); }
+  bool is_in_clusters() const override { return kernel_.is_in_clusters(); }
   Value value_of(uint32_t reg) const override { return registers_[reg]; }
   Value carry() const override { return carry_; }
   Place locate(const ptx::Operand& name) override;

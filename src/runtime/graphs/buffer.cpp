@@ -45,7 +45,8 @@ std::shared_ptr<GraphBuffer> GraphBuffer::create(Request request) {
   buffer->allocation_ =
       runtime.memory().allocate({.size = buffer->request_.size, .device = location.id, .lender = buffer});
   for (const cudaMemAccessDesc& peer : buffer->request_.peers) {
-    if (peer.flags != cudaMemAccessFlagsProtNone) runtime.memory().share(buffer->address(), peer.location.id);
+    if (peer.flags != cudaMemAccessFlagsProtNone)
+      runtime.memory().share(buffer->address(), peer.location.id, peer.flags);
   }
   return buffer;
 }
