@@ -3,6 +3,8 @@
 #include <cxxabi.h>
 #include <fnmatch.h>
 
+#include <algorithm>
+#include <cctype>
 #include <cstdlib>
 #include <memory>
 
@@ -21,6 +23,21 @@ size_t find_last_outside(std::string_view name, char wanted) {
   return std::string_view::npos;
 }
 
+// nvcc puts what is private to a file in a namespace that it names after the file and a hash.
+std::string without_file_namespaces(std::string name) {
+  constexpr std::string_view kPrefix = "_INTERNAL_";
+  const auto is_in_word = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
+  for (size_t at = 0; (at = name.find(kPrefix, at)) != std::string::npos;) {
+    const size_t end = std::find_if_not(name.begin() + at, name.end(), is_in_word) - name.begin();
+    if ((at == 0 || !is_in_word(name[at - 1])) && name.compare(end, 2, "::") == 0) {
+      name.erase(at, end + 2 - at);
+    } else {
+      at = end;
+    }
+  }
+  return name;
+}
+
 }  // namespace
 
 std::string demangled(std::string_view name) {
@@ -28,7 +45,7 @@ std::string demangled(std::string_view name) {
   if (!name.starts_with("_Z")) return mangled;
   const std::unique_ptr<char, decltype(&std::free)> text(
       abi::__cxa_demangle(mangled.c_str(), nullptr, nullptr, nullptr), std::free);
-  return text ? text.get() : mangled;
+  return text ? without_file_namespaces(text.get()) : mangled;
 }
 
 std::string without_signature(std::string_view name) {

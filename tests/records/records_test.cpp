@@ -46,6 +46,11 @@ TEST(Symbols, PatternsNameAFunctionInAnyUsualWay) {
     EXPECT_FALSE(support::matches_function(pattern, name)) << pattern;
 }
 
+TEST(Symbols, LeaveOutTheNamespacesThatNvccMakesUp) {
+  EXPECT_EQ(support::demangled("_ZN23_INTERNAL_5c0d68bb_a_cu3addEPNS_4CellE"), "add(Cell*)");
+  EXPECT_EQ(support::demangled("_ZN13MY_INTERNAL_a11_INTERNAL_fEv"), "MY_INTERNAL_a::_INTERNAL_f()");
+}
+
 TEST(Report, UsersTextCannotSteerATerminal) {
   EXPECT_EQ(report::printable("a\tb\x1B[2J\xC2\x9B é\xFF"), "a b\uFFFD[2J\uFFFD\uFFFD é\uFFFD");
 }
