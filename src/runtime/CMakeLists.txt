@@ -2,8 +2,11 @@
 add_executable(list_errors list_errors.cpp)
 set_target_properties(list_errors PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(list_errors PRIVATE cuda_headers ${NVIDIA_CUDART})
+# A build that bundles its libraries gives programs no path to the toolkit.
+cmake_path(GET NVIDIA_CUDART PARENT_PATH cudart_folder)
 add_custom_command(OUTPUT error_texts.cpp
-  COMMAND ${CMAKE_COMMAND} -E env --unset=LD_AUDIT --unset=LD_LIBRARY_PATH $<TARGET_FILE:list_errors> error_texts.cpp
+  COMMAND ${CMAKE_COMMAND} -E env --unset=LD_AUDIT LD_LIBRARY_PATH=${cudart_folder}
+          $<TARGET_FILE:list_errors> error_texts.cpp
   DEPENDS list_errors VERBATIM)
 
 # One shared library, so that libcudart, libcuda and libcublas in one process see the same devices.
