@@ -17,6 +17,8 @@ using Base = Scope::Place::Base;
 
 uint32_t invert(uint32_t predicate) { return ~predicate; }
 
+int64_t sign_of(int64_t value) { return value >> 63; }
+
 uint64_t in_constant_bank(uint32_t address, uint32_t offset, uint64_t bank, uint32_t mask) {
   return bank + ((address + offset) & mask);
 }
@@ -183,11 +185,12 @@ Value Binder::named_address(const ptx::Operand& name, bool wide) {
 Value Binder::result(const ptx::Operand& operand, Type type) {
   const bool wide = isa::is_wide(type);
   if (operand.is(Kind::Sink)) return temporary(wide);
-  if (!operand.is(Kind::Register) || !operand.selector.empty() || declared_type(operand) == Type::B128) unsupported();
+  if (!operand.is(Kind::Register) || !operand.selector.empty()) unsupported();
   const Value value = scope_.value_of(operand.index);
-  if (is_wide(value) == wide) return value;
-  if (wide) unsupported();
-  widenings_.push_back({value, temporary(false), ptx::is_signed(type)});
+  const auto upper_half = declared_type(operand) == Type::B128 ? std::optional(halves(operand)[1]) : std::nullopt;
+  if (is_wide(value) == wide && !upper_half) return value;
+  if (!is_wide(value) || type == Type::B128) unsupported();
+  widenings_.push_back({value, upper_half, temporary(wide), ptx::is_signed(type)});
   return widenings_.back().from;
 }
 
@@ -328,7 +331,10 @@ void Binder::unsupported() const { throw Unsupported(fmt::format("the instructio
 Binder::Bound Binder::finish() && {
   if (std::popcount(taken_modifiers_) != std::ssize(instruction_.modifiers) || taken_types_ != type_count())
     unsupported();
-  for (const Widening& widening : widenings_) emit_copy(widening.to, resized(widening.from, true, widening.is_signed));
+  for (const auto& [to, upper_half, from, is_signed] : widenings_) {
+    emit_copy(to, resized(from, true, is_signed));
+    if (upper_half) emit_copy(*upper_half, is_signed ? compute(lanewise<sign_of>(), true, {to}) : literal(0, true));
+  }
   return std::move(bound_);
 }
 

@@ -137,6 +137,7 @@ class Binder {
 
   struct Widening {
     Value to;
+    std::optional<Value> upper_half;  // Of a 128-bit register.
     Value from;
     bool is_signed;
   };

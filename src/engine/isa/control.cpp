@@ -12,6 +12,8 @@ namespace {
 
 using Kind = ptx::Operand::Kind;
 
+constexpr uint64_t kLeastStackAlignment = 8;
+
 void trap(const Op&, Warp&) { throw Fault(Fault::Kind::Trap, "the kernel executed a trap"); }
 
 // The lanes share their frame's size, so it grows by the largest request.
@@ -169,7 +171,7 @@ void bind_nanosleep(Binder& binder) {
 
 void bind_alloca(Binder& binder) {
   const Type type = binder.type();
-  const uint64_t alignment = binder.operand_count() == 3 ? binder.constant(2) : 8;
+  const uint64_t alignment = std::max(binder.operand_count() == 3 ? binder.constant(2) : 0, kLeastStackAlignment);
   if (!std::has_single_bit(alignment) || alignment > kPageSize) binder.unsupported();
   binder.emit_effect(allocate_on_stack, {binder.result(0, type)}, {binder.source(1, type)}).immediate =
       static_cast<int64_t>(alignment);

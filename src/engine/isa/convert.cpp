@@ -1,4 +1,6 @@
 // cvt. One general routine serves every pair of types; the usual pairs have vectorised handlers besides.
+#include "engine/isa/convert.h"
+
 #include <algorithm>
 #include <limits>
 
@@ -230,7 +232,25 @@ void bind_pack(Binder& binder) {
   binder.emit_pure(pack, {binder.result(0, Type::B32)}, sources).immediate = static_cast<int64_t>(type);
 }
 
+std::optional<Conversion> implied_conversion(Type stored, Type held) {
+  if (stored == Type::F32 && held == Type::B64) return Conversion{.to = Type::F32, .from = Type::U64};
+  const unsigned bits = ptx::bits_of(stored);
+  if ((held != Type::F32 && held != Type::F64) || bits >= ptx::bits_of(held)) return std::nullopt;
+  const Type whole = bits == 8 ? Type::U8 : bits == 16 ? Type::U16 : Type::U32;
+  return Conversion{.to = whole, .from = held, .rounding = Rounding::Zero, .to_whole = true};
+}
+
 }  // namespace
+
+Value stored_value(Binder& binder, const ptx::Operand& operand, Type type) {
+  const auto how =
+      operand.is(ptx::Operand::Kind::Register) ? implied_conversion(type, binder.declared_type(operand)) : std::nullopt;
+  if (!how) return binder.source(operand, type);
+  const Value converted = binder.temporary(false);
+  binder.emit_pure(convert_generally, {converted}, {binder.source(operand, how->from)}).detail =
+      std::make_shared<Conversion>(*how);
+  return converted;
+}
 
 void bind_cvt(Binder& binder) {
   if (binder.take("pack")) return bind_pack(binder);

@@ -2,6 +2,7 @@
 #include <atomic>
 #include <cstring>
 
+#include "engine/isa/convert.h"
 #include "engine/isa/families.h"
 #include "engine/isa/lift.h"
 #include "engine/isa/mbarrier.h"
@@ -236,17 +237,45 @@ void emit_store_step(Binder& binder, const Address& address, Type type, const st
   use_quick_handlers(step, atomic, [&]<class Addressing>() { return quick_store<Addressing>(type, values.size()); });
 }
 
-// A kernel's parameters never change, so reading one by its name is as pure as a literal.
-bool try_reading_parameter(Binder& binder, Type type, const std::vector<Value>& results) {
-  const ptx::Operand& brackets = binder.operand(1);
-  if (!brackets.is(Kind::Address)) return false;
+// Where an operand such as [name+4] points, if the name is a parameter's.
+std::optional<Scope::Place> place_in_parameter(Binder& binder, size_t index) {
+  const ptx::Operand& brackets = binder.operand(index);
+  if (!brackets.is(Kind::Address)) return std::nullopt;
   const ptx::Operand& name = brackets.parts[0];
-  if (!name.is(Kind::Variable) || !name.parts.empty()) return false;
-  const Scope::Place place = binder.scope().locate(name);
-  const uint64_t start = place.offset + brackets.value;
-  const uint64_t limit = total_size(binder.scope().routine().parameters);
-  if (place.space != Space::Param || start > limit || results.size() * ptx::bytes_of(type) > limit - start)
+  if (!name.is(Kind::Variable) || !name.parts.empty() ||
+      binder.scope().routine().body.variables[name.index].space != Space::Param) {
+    return std::nullopt;
+  }
+  Scope::Place place = binder.scope().locate(name);
+  place.offset += brackets.value;
+  return place;
+}
+
+// A card passes a call's parameters in registers, so nvcc does not always align the members of a packed structure in
+// them. Such an access goes to the place in the frame that this gives, and its bytes are copied from or to there.
+std::optional<Address> aligned_stand_in(Binder& binder, size_t index, size_t size) {
+  const auto place = place_in_parameter(binder, index);
+  if (!place || place->space != Space::Local || place->offset % size == 0) return std::nullopt;
+  return binder.frame_address(binder.scope().reserve_in_frame(size, size).offset);
+}
+
+void emit_byte_copy(Binder& binder, Address to, Address from, size_t size) {
+  for (size_t i = 0; i < size; ++i, ++to.offset, ++from.offset) {
+    const Value byte = binder.temporary(false);
+    emit_load(binder, from, Type::B8, {byte});
+    emit_store(binder, to, Type::B8, {byte});
+  }
+}
+
+// A kernel's parameters never change, so reading one by its name is as pure as a literal. A card reads them by words.
+bool try_reading_parameter(Binder& binder, Type type, const std::vector<Value>& results) {
+  const auto place = place_in_parameter(binder, 1);
+  if (!place || place->space != Space::Param) return false;
+  const uint64_t start = place->offset, limit = total_size(binder.scope().routine().parameters);
+  if (start > limit || results.size() * ptx::bytes_of(type) > limit - start ||
+      start % std::min(ptx::bytes_of(type), 4U) != 0) {
     return false;
+  }
   const Handler handler = by_element(binder, type, []<class T>() { return read_parameter<T>; });
   for (size_t i = 0; i < results.size(); ++i) {
     const Value value = binder.temporary(is_wide(type));
@@ -285,7 +314,11 @@ void bind_ld(Binder& binder) {
   if (try_reading_parameter(binder, type, results)) return;
 
   const Address address = binder.address(1, space);
-  Step& step = emit_load_step(binder, address, type, results, polls && is_shared_between_workers(address.space));
+  const size_t size = access_size(binder, type, results.size());
+  const auto stand_in = aligned_stand_in(binder, 1, size);
+  if (stand_in) emit_byte_copy(binder, *stand_in, address, size);
+  Step& step = emit_load_step(binder, stand_in.value_or(address), type, results,
+                              polls && is_shared_between_workers(address.space));
   step.polls = polls && address.space != Space::Local;
 }
 
@@ -297,8 +330,12 @@ void bind_st(Binder& binder) {
   const bool whole_128 = binder.type() == Type::B128;
   const Type type = whole_128 ? Type::B64 : binder.type();
   const auto operands = binder.elements(1, binder.take_vector_length());
-  emit_store_step(binder, address, type, whole_128 ? binder.halves(operands[0]) : binder.sources(operands, type),
-                  atomic && is_shared_between_workers(address.space));
+  std::vector<Value> values = whole_128 ? binder.halves(operands[0]) : std::vector<Value>();
+  for (size_t i = 0; !whole_128 && i < operands.size(); ++i) values.push_back(stored_value(binder, operands[i], type));
+  const size_t size = access_size(binder, type, values.size());
+  const auto stand_in = aligned_stand_in(binder, 0, size);
+  emit_store_step(binder, stand_in.value_or(address), type, values, atomic && is_shared_between_workers(address.space));
+  if (stand_in) emit_byte_copy(binder, address, *stand_in, size);
 }
 
 // A policy only steers a cache, so any value will do.

@@ -13,6 +13,9 @@
 namespace warpwise::engine::isa {
 namespace {
 
+// Cooperative groups keep this much at the start of the reserved shared memory, for tiles of several warps.
+constexpr uint64_t kTileScratchBytes = 288;
+
 struct Query {
   const Warp& warp;
   const Launch& launch;
@@ -98,11 +101,10 @@ constexpr auto kRegisters = std::to_array<SpecialRegister>({
     {"%dynamic_smem_size", None, [](const Query& q) -> uint64_t { return q.launch.dynamic_shared_bytes; }},
     {"%total_smem_size", None, [](const Query& q) { return round_up(shared_bytes(q) - reserved_shared_bytes(q), kSharedGranule); }},
     {"%aggr_smem_size", None, shared_bytes},
-    // Cooperative groups keep their scratch space for tiles of several warps at the second of these.
-    {"%reserved_smem_offset_0", None, [](const Query& q) { return reserved_shared_bytes(q) / 16; }},
-    {"%reserved_smem_offset_1", None, [](const Query& q) { return reserved_shared_bytes(q) / 4; }},
+    {"%reserved_smem_offset_0", None, zero},
+    {"%reserved_smem_offset_1", None, zero},
     {"%reserved_smem_offset_begin", None, zero},
-    {"%reserved_smem_offset_end", None, reserved_shared_bytes},
+    {"%reserved_smem_offset_end", None, [](const Query& q) { return std::min(reserved_shared_bytes(q), kTileScratchBytes); }},
     {"%reserved_smem_offset_cap", None, reserved_shared_bytes},
     {"%envreg1", None, [](const Query& q) { return q.launch.grid_workspace >> 32; }},
     {"%envreg2", None, [](const Query& q) { return q.launch.grid_workspace; }},
