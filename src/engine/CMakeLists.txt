@@ -38,8 +38,10 @@ add_library(warpwise_engine STATIC
   isa/surface.cpp
   isa/synchronise.cpp
   isa/tensor_copy.cpp
+  isa/tensor_map.cpp
   isa/texture.cpp
   isa/video.cpp
+  isa/warpgroup.cpp
   lower/allocate_registers.cpp
   lower/assemble.cpp
   lower/hoist_invariants.cpp

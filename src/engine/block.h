@@ -11,12 +11,17 @@ namespace warpwise::engine {
 
 class Observer;
 
-constexpr uint32_t kBarrierCount = 16;
+// Behind the barriers that a program can name lies one for each warpgroup.
+constexpr uint32_t kNamedBarrierCount = 16;
+constexpr uint32_t kWarpsInGroup = 4;
+constexpr uint32_t kBarrierCount = kNamedBarrierCount + kMaxWarps / kWarpsInGroup;
 // A GPU hands out shared memory in such units, and only faults beyond them.
 constexpr size_t kSharedGranule = 128;
 
 // A shared address has its block's rank in the cluster above these bits.
 constexpr unsigned kRankShift = 24;
+// The matrix descriptors of wgmma reach only so far.
+constexpr uint32_t kDescribedSharedBytes = 1 << 18;
 
 struct Block {
   // Over the threads that took part in a barrier.

@@ -233,7 +233,7 @@ inline void Interpreter::arrive_converged(const Op& op) {
   const int lane = first_lane(warp_.active);
   pc_ = &op + 1;
   resumes_ = true;
-  warp_.block->arrive(static_cast<int>(warp_.index), warp_.lanes<uint32_t>(op.operand<0>())[lane] % kBarrierCount,
+  warp_.block->arrive(static_cast<int>(warp_.index), warp_.lanes<uint32_t>(op.operand<0>())[lane],
                       warp_.lanes<uint32_t>(op.operand<1>())[lane], true, {});
 }
 

@@ -67,7 +67,7 @@ void Interpreter::arrive_at_barrier() {
                               pc_->site->instruction->spelling, warp_.read(members_of(*pc_), first_lane(group.lanes))));
     }
     const int lane = first_lane(group.lanes);
-    const uint32_t named = warp_.lanes<uint32_t>(pc_->source(0))[lane] % kBarrierCount;
+    const uint32_t named = warp_.lanes<uint32_t>(pc_->source(0))[lane];
     if (&group != groups_.data() && named != number) {
       throw Fault(Fault::Kind::MissingThreads, "the lanes of one warp wait at different barriers");
     }

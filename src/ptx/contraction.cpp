@@ -20,7 +20,7 @@ void for_each_access(const Instruction& instruction, Read read, Write write) {
   if (instruction.operands.empty()) return;
   const Operand& first = instruction.operands.front();
   for (size_t i = 1; i < instruction.operands.size(); ++i) for_each_register(instruction.operands[i], read);
-  if (first.is(Kind::Address) || instruction.guard) for_each_register(first, read);
+  if (first.is(Kind::Address) || instruction.guard || instruction.opcode == "wgmma") for_each_register(first, read);
   if (!first.is(Kind::Address)) for_each_register(first, write);
 }
 

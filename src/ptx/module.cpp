@@ -29,6 +29,7 @@ Module::Module(std::string text, std::string_view assembler_options)
   if (text_.size() > kMaxTextBytes) throw FormatError("the PTX is larger than 1 GiB; split the program's source file");
   Lexer lexer(text_, text_);
   parse_header(lexer);
+  has_wgmma_ = architecture_specific_ && text_.find("wgmma.mma_async") != std::string::npos;
   while (!lexer.at(Token::Kind::End)) {
     if (lexer.accept(".file")) {
       const uint32_t number = parse_count(lexer);

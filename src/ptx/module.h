@@ -31,6 +31,7 @@ class Module {
   std::string_view text() const { return text_; }
   int architecture() const { return architecture_; }  // 90 for sm_90 and sm_90a.
   bool is_architecture_specific() const { return architecture_specific_; }
+  bool has_wgmma() const { return has_wgmma_; }
   // Whether ptxas would fuse multiplications and additions. It does not for -G, -O0 or --fmad=false.
   bool is_contracted() const { return contracted_; }
   const std::vector<Variable>& variables() const { return variables_; }
@@ -55,6 +56,7 @@ class Module {
   std::string text_;
   int architecture_ = 0;
   bool architecture_specific_ = false;
+  bool has_wgmma_ = false;
   bool contracted_;
   std::vector<Variable> variables_;
   std::vector<Function> functions_;

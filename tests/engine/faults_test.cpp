@@ -99,9 +99,18 @@ TEST(Faults, WaitsThatCannotEndAreReported) {
   EXPECT_NE(fault.description.find("bar.warp.sync"), std::string::npos);
 }
 
+TEST(Faults, WgmmaNeedsItsWholeWarpgroup) {
+  const std::string body = "wgmma.mma_async.sync.aligned.m64n8k32.s32.u8.u8 {r0, r1, r2, r3}, 0, 0, 0;";
+  EXPECT_EQ(Machine().fault_of(body, {.threads = 96}).kind, Kind::IllegalInstruction);
+}
+
+TEST(Faults, AKernelsParameterIsReadAligned) {
+  EXPECT_EQ(Machine().fault_of("ld.param.u32 r0, [memory+1];").kind, Kind::MisalignedAddress);
+}
+
 TEST(Faults, WhatWeLackStopsByNameOnlyWhenItIsReached) {
   for (const auto& [code, name] :
-       {std::pair{"wgmma.fence.sync.aligned;", "wgmma.fence.sync.aligned"},
+       {std::pair{"tcgen05.fence::before_thread_sync;", "tcgen05.fence::before_thread_sync"},
         std::pair{"add.novel.u32 r0, r0, 1;", "add.novel.u32"}, std::pair{"mov.u32 r0, %envreg0;", "%envreg0"},
         std::pair{"call nowhere;", "nowhere"}}) {
     EXPECT_EQ(Machine().run(std::string("mov.u32 result, 1; setp.lt.u32 p0, tid, 99; @p0 bra END;") + code),

@@ -44,6 +44,15 @@ TEST(Lowering, HoistsWhatIsInvariantAndKeepsBlocksApart) {
   EXPECT_EQ(machine.last_kernel().per_thread.ops.size(), 2);
 }
 
+TEST(Lowering, GuardsLeaveSharedMemoryWithinReachOfADescriptor) {
+  const std::string body = R"(
+      .shared .align 128 .b8 ones[512]; st.shared.u32 [shared], 0;
+      mov.u32 r0, ones; mad.lo.u32 r1, tid, 4, r0; st.shared.u32 [r1], 0x01010101; bar.sync 0;
+      bfe.u32 r0, r0, 4, 14; cvt.u64.u32 d0, r0;
+      wgmma.mma_async.sync.aligned.m64n8k32.s32.u8.u8 {result, r1, r2, r3}, d0, d0, 0;)";
+  EXPECT_EQ(Machine().run(body, {.threads = 128, .guarded = true}), Words(128, 32));
+}
+
 TEST(Lowering, RunsALoopWithTwoEntries) {
   const Words words = Machine().run(R"(
       mov.u32 r0, tid; and.b32 r1, tid, 1; setp.eq.u32 p0, r1, 1; @p0 bra B;

@@ -38,7 +38,7 @@ Loader::Memory Machine::allocate(size_t size, size_t /*alignment*/) {
 
 Words Machine::run(const std::string& body, const Options& options) {
   const auto module =
-      std::make_shared<const ptx::Module>(".version 9.0 .target sm_90 " + options.module + R"(
+      std::make_shared<const ptx::Module>(".version 9.0 .target sm_90a " + options.module + R"(
     .entry test(.param .u64 memory) {
       .reg .b32 tid, block, id, result, r<10>; .reg .b64 base, slot, d<10>; .reg .f32 f<10>; .reg .pred p<10>;
       .shared .align 16 .b8 shared[1024];
@@ -48,7 +48,8 @@ Words Machine::run(const std::string& body, const Options& options) {
     )" + (options.rows > 1 ? kCountRows : "") +
                                           body +
                                           "\nEND: mad.wide.u32 slot, id, 4, base; st.global.u32 [slot], result; }");
-  const auto image = std::make_shared<Image>(std::vector{module}, static_cast<Loader&>(*this), Target());
+  const auto image =
+      std::make_shared<Image>(std::vector{module}, static_cast<Loader&>(*this), Target{.guarded = options.guarded});
   kernel_ = image->kernel(*image->find("test"), options.cluster > 1);
   Launch launch{.kernel = kernel_,
                 .grid = {options.blocks},

@@ -35,6 +35,7 @@ class Machine final : private Loader {
     uint32_t rows = 1;  // Of threads in a block.
     jit::Jit* jit = usual_jit();
     uint32_t cluster = 1;  // Its blocks.
+    bool guarded = false;
   };
 
   Machine();

@@ -112,11 +112,22 @@ class Recorder final : public Observer {
   }
   void on_branch(const Warp&, const Op&, LaneMask taken) override { branches.push_back(taken); }
   void on_barrier(const Warp&, const Op&) override { ++barriers; }
+  void on_copy(const Warp&, int lane, const RangeAccess&, const RangeAccess&) override { copiers |= lane_bit(lane); }
 
   std::vector<std::pair<LaneMask, WarpAccess>> accesses;
   std::vector<LaneMask> branches;
   int barriers = 0;
+  LaneMask copiers = 0;
 };
+
+TEST(Memory, ABulkStoreThatSeveralLanesAskForIsDoneOnce) {
+  Recorder recorder;
+  Machine().run(R"(
+      div.u32 r0, tid, 31; mad.wide.u32 d0, r0, 16, base;
+      cp.async.bulk.global.shared::cta.bulk_group [d0+1024], [shared], 16;)",
+                {.observer = &recorder});
+  EXPECT_EQ(recorder.copiers, lane_bit(0) | lane_bit(31));
+}
 
 TEST(Memory, AnObserverSeesAWarpAtATime) {
   Recorder recorder;

@@ -6,7 +6,6 @@
 #include <cstring>
 
 #include "engine/fault.h"
-#include "engine/isa/families.h"
 #include "engine/isa/mbarrier.h"
 
 namespace warpwise::engine::isa {
@@ -16,15 +15,10 @@ struct RangeCopy : BulkCopy {
   Reducer reducer = nullptr;
 };
 
-Value address_value(Binder& binder, size_t operand, Space space) {
-  const Address address = binder.address(operand, space);
-  return binder.plus(address.base, address.offset);
-}
-
 // The last source is the size.
 void copy_range(const Op& op, Warp& warp) {
   const auto& copy = op.detail<RangeCopy>();
-  for (const int lane : each_of(warp.active)) {
+  for (const int lane : each_of(copying_lanes(copy, op, warp))) {
     const uint64_t address = warp.read(op.source(kBulkFrom), lane);
     const auto size = static_cast<uint32_t>(warp.read(op.source(kBulkSourceCount), lane));
     require_aligned(size, kBulkUnit, "size", lane);
@@ -47,18 +41,12 @@ void copy_range(const Op& op, Warp& warp) {
   }
 }
 
-// The warp makes one copy, for which its first lane stands. The immediate is the size.
-void copy_tensor_map(const Op& op, Warp& warp) {
-  const int lane = first_lane(warp.active);
-  const auto size = static_cast<size_t>(op.immediate);
-  const RangeAccess to{Access::Kind::Store, Space::Global, warp.read(op.source(0), lane), size};
-  const RangeAccess from{Access::Kind::Load, Space::Shared, warp.read(op.source(1), lane), size};
-  const std::byte* contents = warp.reach(from, lane);
-  std::memcpy(warp.reach(to, lane), contents, size);
-  warp.announce_copy(to, from, lane);
-}
-
 }  // namespace
+
+Value address_value(Binder& binder, size_t operand, Space space) {
+  const Address address = binder.address(operand, space);
+  return binder.plus(address.base, address.offset);
+}
 
 BulkCopy take_bulk_copy(Binder& binder, bool reduces, size_t barrier_operand, size_t skipped,
                         std::vector<Value>& sources) {
@@ -73,6 +61,17 @@ BulkCopy take_bulk_copy(Binder& binder, bool reduces, size_t barrier_operand, si
              copy.signals ? address_value(binder, barrier_operand, Space::Shared) : binder.literal(0),
              copy.multicast ? binder.source(barrier_operand + skipped + 1, Type::U16) : binder.literal(0)};
   return copy;
+}
+
+LaneMask copying_lanes(const BulkCopy& copy, const Op& op, const Warp& warp) {
+  if (copy.reduction || copy.signals) return warp.active;
+  const int first = first_lane(warp.active);
+  LaneMask lanes = lane_bit(first);
+  for (size_t i = 0; i < op.source_count(); ++i) {
+    for (const int lane : each_of(warp.active))
+      lanes |= warp.read(op.source(i), lane) != warp.read(op.source(i), first) ? lane_bit(lane) : 0;
+  }
+  return lanes;
 }
 
 std::vector<BulkTarget> targets_of(const BulkCopy& copy, const Op& op, const Warp& warp, int lane) {
@@ -110,16 +109,6 @@ void bind_bulk_copy(Binder& binder, bool reduces) {
   }
   sources.push_back(binder.source(2, Type::U32));
   binder.emit_effect(copy_range, {}, sources).detail = std::make_shared<RangeCopy>(copy);
-}
-
-// Only cp_fenceproxy: tensormap.replace belongs to sm_90a.
-void bind_tensormap(Binder& binder) {
-  binder.require("cp_fenceproxy");
-  const std::vector<Value> sources{address_value(binder, 0, binder.take_space()),
-                                   address_value(binder, 1, binder.take_space())};
-  const auto size = static_cast<int64_t>(binder.constant(2));
-  binder.emit_effect(copy_tensor_map, {}, sources).immediate = size;
-  bind_fence(binder);
 }
 
 }  // namespace warpwise::engine::isa

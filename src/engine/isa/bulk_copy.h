@@ -24,10 +24,16 @@ struct BulkCopy {
   Access::Kind writing_kind() const { return reduction ? Access::Kind::Atomic : Access::Kind::Store; }
 };
 
+// An address with its offset added.
+Value address_value(Binder& binder, size_t operand, Space space);
+
 // Takes the common modifiers and operands. The mbarrier, if there is one, is that operand; the mask follows `skipped`
 // operands after it.
 BulkCopy take_bulk_copy(Binder& binder, bool reduces, size_t barrier_operand, size_t skipped,
                         std::vector<Value>& sources);
+
+// The lanes whose copy has an effect. CUTLASS lets a whole warp ask for one store, which is no race and is done once.
+LaneMask copying_lanes(const BulkCopy& copy, const Op& op, const Warp& warp);
 
 // Where one lane's copy goes, and the shared address of the mbarrier that hears of it.
 struct BulkTarget {

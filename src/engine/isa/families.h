@@ -40,9 +40,6 @@ void bind_shr(Binder& binder);
 void bind_szext(Binder& binder);
 void bind_xor(Binder& binder);
 
-// bulk_copy.cpp
-void bind_tensormap(Binder& binder);
-
 // collective.cpp
 void bind_activemask(Binder& binder);
 void bind_elect(Binder& binder);
@@ -127,6 +124,9 @@ void bind_surface_access(Binder& binder);
 void bind_bar(Binder& binder);
 void bind_fence(Binder& binder);
 
+// tensor_map.cpp
+void bind_tensormap(Binder& binder);
+
 // texture.cpp
 void bind_image_query(Binder& binder);
 void bind_istypep(Binder& binder);
@@ -136,5 +136,9 @@ void bind_tld4(Binder& binder);
 // video.cpp
 void bind_packed_video(Binder& binder);
 void bind_scalar_video(Binder& binder);
+
+// warpgroup.cpp
+void bind_setmaxnreg(Binder& binder);
+void bind_wgmma(Binder& binder);
 
 }  // namespace warpwise::engine::isa

@@ -8,7 +8,6 @@
 #include "engine/isa/collective.h"
 #include "engine/isa/families.h"
 #include "engine/isa/float.h"
-#include "engine/tensor/product.h"
 
 namespace warpwise::engine::isa {
 namespace {
@@ -17,6 +16,7 @@ using tensor::Layout;
 using tensor::Matrix;
 using tensor::Product;
 using tensor::Shape;
+using Types = ProductForm::Types;
 
 void require_all_lanes(const Op&, Warp& warp) {
   if (warp.active == kAllLanes) return;
@@ -24,10 +24,6 @@ void require_all_lanes(const Op&, Warp& warp) {
               "a matrix instruction needs all 32 threads of its warp, but some have exited or were never launched; "
               "make the block size a multiple of 32, and let whole warps take each branch");
 }
-
-struct Types {
-  Type d, a, b, c;
-};
 
 // wmma does not name its factors if they are halves.
 Types take_types(Binder& binder) {
@@ -51,9 +47,8 @@ bool fit_together(const Types& types) {
 }
 
 // Except for quad pairs, .row and .col only say how a fragment was loaded: it is the same either way.
-void set_layouts(Binder& binder, Product& product, const Types& types) {
-  const bool a_by_rows = binder.require_one_of({"row", "col"}) == 0,
-             b_by_rows = binder.require_one_of({"row", "col"}) == 0;
+void set_layouts(const Binder& binder, Product& product, const ProductForm& form) {
+  const Types& types = form.types;
   Shape kept = product.shape;
   if (product.sparsity_selector) kept.k /= 2;
   const auto layout = [&](Matrix matrix, Shape shape, Type type, bool by_rows) {
@@ -61,24 +56,35 @@ void set_layouts(Binder& binder, Product& product, const Types& types) {
     if (shape.m != 8 || shape.n != 8) binder.unsupported();
     return tensor::quad_pair_layout(matrix, type, by_rows);
   };
-  product.a = layout(Matrix::A, kept, types.a, a_by_rows);
-  product.b = layout(Matrix::B, product.shape, types.b, b_by_rows);
+  product.a = layout(Matrix::A, kept, types.a, form.a_by_rows);
+  product.b = layout(Matrix::B, product.shape, types.b, form.b_by_rows);
   product.c = layout(Matrix::Accumulator, kept, types.c, true);
   product.d = layout(Matrix::Accumulator, kept, types.d, true);
 }
 
-Product take_product(Binder& binder) {
-  Product product{.shape = take_shape(binder)};
-  const Types types = take_types(binder);
+ProductForm take_form(Binder& binder) {
+  ProductForm form{take_shape(binder), take_types(binder)};
+  if (binder.take_one_of({"sp", "sp::ordered_metadata"})) form.sparsity_selector = binder.constant(5) % 4;
+  form.a_by_rows = binder.require_one_of({"row", "col"}) == 0;
+  form.b_by_rows = binder.require_one_of({"row", "col"}) == 0;
+  return form;
+}
+
+Product take_product(Binder& binder, const ProductForm& form) {
+  const Types& types = form.types;
   if (!fit_together(types)) binder.unsupported();
-  if (binder.take_one_of({"sp", "sp::ordered_metadata"})) product.sparsity_selector = binder.constant(5) % 4;
-  set_layouts(binder, product, types);
+  Product product{.shape = form.shape, .sparsity_selector = form.sparsity_selector};
+  set_layouts(binder, product, form);
   if (product.sparsity_selector && !tensor::has_room_for_metadata(product)) binder.unsupported();
 
+  if (types.a == Type::E4M3 || types.a == Type::E5M2)
+    product.bytes = binder.opcode() == "wgmma" ? tensor::Bytes::OwnUnit : tensor::Bytes::AsHalves;
   // The assembler makes two instructions of these.
-  const bool in_two_steps = product.a.bits == 8 || (binder.opcode() == "wmma" && types.a == Type::TF32);
+  const bool in_two_steps =
+      product.bytes == tensor::Bytes::AsHalves || (binder.opcode() == "wmma" && types.a == Type::TF32);
   product.block = product.a.columns / (in_two_steps ? 2 : 1);
-  if (family_of(types.a) == Type::F32 && product.block > 16) binder.unsupported();
+  if (family_of(types.a) == Type::F32 && product.block > (product.bytes == tensor::Bytes::OwnUnit ? 32 : 16))
+    binder.unsupported();
   if (types.a == Type::F64 && product.shape.n != 8) binder.unsupported();
   product.saturate = types.d == Type::S32 && binder.take("satfinite");
   if (types.d == Type::F64) product.rounding = take_rounding(binder).value_or(Rounding::Nearest);
@@ -91,17 +97,23 @@ Product take_product(Binder& binder) {
 
 }  // namespace
 
-Shape take_shape(Binder& binder) {
+Shape take_any_shape(Binder& binder) {
   std::string_view text = binder.take_starting_with("m").value_or("");
   const auto size_after = [&](char letter, int least, int greatest) {
     int size = 0;
     if (!text.starts_with(letter)) binder.unsupported();
     text.remove_prefix(std::from_chars(text.data() + 1, text.data() + text.size(), size).ptr - text.data());
-    if (size < least || size > greatest || !std::has_single_bit<unsigned>(size)) binder.unsupported();
+    if (size < least || size > greatest) binder.unsupported();
     return size;
   };
-  const Shape shape{size_after('m', 8, 32), size_after('n', 8, 32), size_after('k', 4, 256)};
-  if (!text.empty()) binder.unsupported();
+  const Shape shape{size_after('m', 8, 64), size_after('n', 8, 256), size_after('k', 4, 256)};
+  if (!text.empty() || !std::has_single_bit<unsigned>(shape.k)) binder.unsupported();
+  return shape;
+}
+
+Shape take_shape(Binder& binder) {
+  const Shape shape = take_any_shape(binder);
+  if (std::max(shape.m, shape.n) > 32 || !std::has_single_bit<unsigned>(shape.m * shape.n)) binder.unsupported();
   return shape;
 }
 
@@ -135,22 +147,29 @@ void emit_warp_barrier(Binder& binder) {
       Ordering::Role::WarpBarrier;
 }
 
+Multiplier::Multiplier(Binder& binder, const ProductForm& form)
+    : product_(std::make_shared<Product>(take_product(binder, form))), handler_(tensor::prepare(*product_)) {}
+
+void Multiplier::emit(Binder& binder, std::vector<Value> results, std::vector<Value> sources) const {
+  Step& step = emit_on_whole_warp(binder, handler_, std::move(results), std::move(sources));
+  step.detail = product_;
+  step.site.dataflow = {.rule = Dataflow::Rule::Accumulates,
+                        .first = static_cast<uint8_t>(product_->a.registers() + product_->b.registers())};
+}
+
 void bind_mma(Binder& binder) {
   emit_warp_assembly(binder);
-  const auto product = std::make_shared<Product>(take_product(binder));
+  const Multiplier multiplier(binder, take_form(binder));
+  const Product& product = multiplier.product();
   std::vector<Value> sources;
   size_t index = 1;
-  for (const Layout* layout : {&product->a, &product->b, &product->c}) {
+  for (const Layout* layout : {&product.a, &product.b, &product.c}) {
     for (const ptx::Operand& operand : fragment_registers(binder, index++, *layout).first(layout->registers())) {
       sources.push_back(binder.source(operand, register_type(*layout)));
     }
   }
-  if (product->sparsity_selector) sources.push_back(binder.source(index, Type::B32));
-  const auto results = binder.results(binder.elements(0, product->d.registers()), register_type(product->d));
-  Step& step = emit_on_whole_warp(binder, tensor::prepare(*product), results, sources);
-  step.detail = product;
-  step.site.dataflow = {.rule = Dataflow::Rule::Accumulates,
-                        .first = static_cast<uint8_t>(product->a.registers() + product->b.registers())};
+  if (product.sparsity_selector) sources.push_back(binder.source(index, Type::B32));
+  multiplier.emit(binder, binder.results(binder.elements(0, product.d.registers()), register_type(product.d)), sources);
 }
 
 Step& emit_on_whole_warp(Binder& binder, Handler handler, std::vector<Value> results, std::vector<Value> sources) {

@@ -2,11 +2,12 @@
 #pragma once
 
 #include "engine/isa/binder.h"
-#include "engine/tensor/layout.h"
+#include "engine/tensor/product.h"
 
 namespace warpwise::engine::isa {
 
-// The .mXnYkZ modifier, as written.
+// The .mXnYkZ modifier, as written. The second takes only a shape that one warp can hold.
+tensor::Shape take_any_shape(Binder& binder);
 tensor::Shape take_shape(Binder& binder);
 
 // The layout of an operand whose shape and type are as written.
@@ -24,6 +25,35 @@ void emit_warp_assembly(Binder& binder);
 void emit_warp_barrier(Binder& binder);
 // Emits an operation across all lanes, after that wait.
 Step& emit_on_whole_warp(Binder& binder, Handler handler, std::vector<Value> results, std::vector<Value> sources);
+
+// Of an 8x8 matrix of 16-bit elements in one register.
+Value transposed(Binder& binder, Value matrix);
+
+// What an instruction says of one warp's product.
+struct ProductForm {
+  struct Types {
+    Type d, a, b, c;
+  };
+
+  tensor::Shape shape;
+  Types types;
+  std::optional<int> sparsity_selector;
+  bool a_by_rows = true, b_by_rows = false;
+};
+
+class Multiplier {
+ public:
+  // Takes the modifiers that steer the arithmetic.
+  Multiplier(Binder& binder, const ProductForm& form);
+
+  const tensor::Product& product() const { return *product_; }
+  // The operands are those that `tensor::prepare` describes.
+  void emit(Binder& binder, std::vector<Value> results, std::vector<Value> sources) const;
+
+ private:
+  std::shared_ptr<tensor::Product> product_;
+  Handler handler_;
+};
 
 // wmma.load and wmma.store.
 void bind_fragment_transfer(Binder& binder);

@@ -122,12 +122,6 @@ void transpose(const Op& op, Warp& warp) {
   std::memcpy(warp.lanes<uint16_t>(op.result()), to.data(), sizeof to);
 }
 
-Value transposed(Binder& binder, Value matrix) {
-  const Value result = binder.temporary(false);
-  emit_on_whole_warp(binder, fastest<transpose>(), {result}, {matrix}).site.dataflow = Dataflow::moves(0b10);
-  return result;
-}
-
 constexpr int kRowBytes = 16;
 
 // Each group of eight lanes names the rows of one matrix. A result is where each lane's part of one matrix lies.
@@ -172,6 +166,12 @@ std::vector<Address> take_matrix_addresses(Binder& binder, size_t index) {
 }
 
 }  // namespace
+
+Value transposed(Binder& binder, Value matrix) {
+  const Value result = binder.temporary(false);
+  emit_on_whole_warp(binder, fastest<transpose>(), {result}, {matrix}).site.dataflow = Dataflow::moves(0b10);
+  return result;
+}
 
 void bind_fragment_transfer(Binder& binder) {
   emit_warp_assembly(binder);

@@ -101,6 +101,7 @@ constexpr auto kOpcodes = std::to_array<Opcode>({
     {"sad", bind_sad},
     {"selp", bind_selp},
     {"set", bind_set},
+    {"setmaxnreg", bind_setmaxnreg},
     {"setp", bind_setp},
     {"shf", bind_shf},
     {"shfl", bind_shfl},
@@ -151,6 +152,7 @@ constexpr auto kOpcodes = std::to_array<Opcode>({
     {"vsub", bind_scalar_video},
     {"vsub2", bind_packed_video},
     {"vsub4", bind_packed_video},
+    {"wgmma", bind_wgmma},
     {"wmma", bind_wmma},
     {"xor", bind_xor},
 });

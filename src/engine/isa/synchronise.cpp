@@ -59,6 +59,14 @@ void bind_cluster_barrier(Binder& binder) {
   }
 }
 
+uint32_t named_barrier(uint32_t number) { return number % kNamedBarrierCount; }
+
+Value barrier_number(Binder& binder, size_t index) {
+  if (binder.operand(index).is(ptx::Operand::Kind::Integer))
+    return binder.literal(named_barrier(binder.constant(index)));
+  return binder.compute(lanewise<named_barrier>(), false, {binder.source(index, Type::U32)});
+}
+
 void bind_block_barrier(Binder& binder, bool aligned) {
   auto kind = static_cast<BarrierKind>(binder.require_one_of({"sync", "arrive", "red"}));
   const bool reduces = kind == BarrierKind::Count;
@@ -67,7 +75,7 @@ void bind_block_barrier(Binder& binder, bool aligned) {
                       BarrierKind::Any}[binder.require_one_of({"popc", "and", "or"})];
   const size_t first = reduces ? 1 : 0;
   const bool counted = binder.operand_count() == (reduces ? 4 : 2);
-  std::vector<Value> sources{binder.source(first, Type::U32),
+  std::vector<Value> sources{barrier_number(binder, first),
                              counted ? binder.source(first + 1, Type::U32) : binder.literal(0)};
   std::vector<Value> results;
   if (reduces) {

@@ -33,6 +33,10 @@ class Transfer {
     require(map_.mode == copy_.mode && map_.rank == copy_.rank,
             "the tensor map was not encoded for this copy's mode and number of dimensions");
     if (map_.interleaved) throw Fault(Fault::Kind::Unsupported, "a copy through an interleaved tensor map", lane);
+    // The driver sees to these, but tensormap.replace does not.
+    require(map_.address % kBulkUnit == 0 && map_.row_bytes() % kBulkUnit == 0,
+            "a tensor's address and the bytes in a row of its box must be multiples of 16");
+    require(map_.swizzle_bytes == 0 || map_.row_bytes() <= map_.swizzle_bytes, "a box's row must fit the swizzle");
     for (size_t i = 0; kBulkSourceCount + i < op.source_count(); ++i) {
       const uint64_t value = warp.read(op.source(kBulkSourceCount + i), lane);
       if (i < map_.rank) {
@@ -160,7 +164,7 @@ void load_tiles(const Op& op, Warp& warp) {
 }
 
 void store_tiles(const Op& op, Warp& warp) {
-  for (const int lane : each_of(warp.active))
+  for (const int lane : each_of(copying_lanes(op.detail<TensorCopy>(), op, warp)))
     Transfer(op, warp, lane, kBulkTo).store(warp.read(op.source(kBulkFrom), lane));
 }
 

@@ -23,6 +23,8 @@ constexpr size_t kSharedGuardBytes = 128 << 10;
 // A shared address has 24 bits. Once half of them are used up, guards are only this large.
 constexpr size_t kSmallSharedGuardBytes = 1 << 10;
 constexpr size_t kMaxSharedPadding = size_t{1} << (kRankShift - 1);
+// What the descriptors of wgmma can reach beyond the most shared memory that a card has.
+constexpr size_t kMaxDescribedPadding = kDescribedSharedBytes - (228 << 10);
 
 template <class Visit>
 void for_each_name(std::span<const ptx::Operand> operands, Visit visit) {
@@ -40,8 +42,9 @@ KernelNames::KernelNames(const Image& image, Kernel& kernel) : image_(image), ke
 
 const Routine& KernelNames::routine_for(const Image::Symbol& function) {
   const Routine*& routine = routines_[&function];
-  if (routine == nullptr)
-    routine = &kernel_.routines.emplace_back(Routine{.module = function.module, .function = function.function});
+  if (routine != nullptr) return *routine;
+  routine = &kernel_.routines.emplace_back(Routine{.module = function.module, .function = function.function});
+  has_descriptors_ |= function.module->has_wgmma();
   return *routine;
 }
 
@@ -60,12 +63,15 @@ SystemFunction KernelNames::system_function(std::string_view name) {
   return function;
 }
 
+size_t KernelNames::next_shared_guard() const {
+  if (!image_.target().guarded) return 0;
+  if (has_descriptors_) return kernel_.shared_padding < kMaxDescribedPadding ? kSmallSharedGuardBytes : 0;
+  return kernel_.shared_padding < kMaxSharedPadding ? kSharedGuardBytes : kSmallSharedGuardBytes;
+}
+
 isa::Scope::Place KernelNames::place_shared(const ptx::Variable& variable) {
   const uint64_t start = kernel_.static_shared_start;
-  const auto add_guard = [&] {
-    if (!image_.target().guarded) return;
-    kernel_.shared_padding += kernel_.shared_padding < kMaxSharedPadding ? kSharedGuardBytes : kSmallSharedGuardBytes;
-  };
+  const auto add_guard = [&] { kernel_.shared_padding += next_shared_guard(); };
   if (kernel_.shared_padding == 0) add_guard();
   if (variable.external) {
     if (kernel_.dynamic_shared_name.empty()) kernel_.dynamic_shared_name = variable.name;

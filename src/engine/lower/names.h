@@ -24,11 +24,14 @@ class KernelNames {
   isa::Scope::Place place_shared(const ptx::Variable& variable);
 
  private:
+  size_t next_shared_guard() const;
+
   const Image& image_;
   Kernel& kernel_;
   std::map<const Image::Symbol*, const Routine*> routines_;
   std::map<const ptx::Variable*, uint64_t> shared_;
   uint64_t dynamic_alignment_ = 16;
+  bool has_descriptors_ = false;
 };
 
 class RoutineNames final : public isa::Scope {

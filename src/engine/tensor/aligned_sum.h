@@ -1,5 +1,5 @@
 // The tensor cores' float arithmetic. Exact products, not normalised, and the running sum are aligned to the largest
-// exponent among them, cut to 25 fraction bits and added.
+// exponent among them, cut to 25 fraction bits and added. The unit for bytes keeps only 13, in its result too.
 #pragma once
 
 #include <algorithm>
@@ -17,6 +17,8 @@ class AlignedSum {
   AlignedSum(const Product& product, const Operands<float>& operands)
       : operands_(operands),
         half_(product.c.element == Type::F16 && product.d.element == Type::F16),
+        bytes_(product.bytes == Bytes::OwnUnit),
+        fraction_bits_(bytes_ ? kByteFractionBits : kFractionBits),
         least_(least_exponent(half_ ? Type::F16 : Type::F32)) {
     set_exponents(product.a, operands.a, a_exponents_);
     set_exponents(product.b, operands.b, b_exponents_);
@@ -31,20 +33,25 @@ class AlignedSum {
       largest = exponents > largest ? exponents : largest;
     }
     largest = largest < kZero / 2 ? 0 : largest;  // If all terms are zero, any alignment will do.
-    if (!any_of(largest > kSafeExponent || largest < -kSafeExponent))
-      return add_in_floats(cells_of_a, column, largest, sums);
-    for (int i = 0; i < kStrip; ++i) sums[i] = add_in_doubles(cells_of_a, column + i, largest[i], sums[i]);
+    if (!any_of(largest > kSafeExponent || largest < -kSafeExponent)) {
+      add_in_floats(cells_of_a, column, largest, sums);
+    } else {
+      for (int i = 0; i < kStrip; ++i) sums[i] = add_in_doubles(cells_of_a, column + i, largest[i], sums[i]);
+    }
+    if (bytes_ && !half_)
+      sums = reinterpret_cast<Strip<float>>(reinterpret_cast<Strip<int32_t>>(sums) & -(1 << (23 - kByteFractionBits)));
   }
 
  private:
-  static constexpr int kFractionBits = 25;
+  static constexpr int kFractionBits = 25, kByteFractionBits = 13;
   // In place of an exponent: a zero has no say in the alignment, and infinities and NaNs force the general way.
   static constexpr int kZero = -1000, kNotFinite = 2000;
   // Up to here, a float holds every product that survives the cut.
   static constexpr int kSafeExponent = 100;
 
-  // That of a subnormal number. Floats of 8 bits are first widened to halves.
-  static int least_exponent(Type type) {
+  // That of a subnormal number. A byte that is widened has that of a half.
+  int least_exponent(Type type) const {
+    if (bytes_ && type == Type::E4M3) return -6;
     return type == Type::BF16 || type == Type::TF32 || type == Type::F32 ? -126 : -14;
   }
 
@@ -54,7 +61,7 @@ class AlignedSum {
     exponents = magnitudes == 0 ? kZero : own == 128 ? kNotFinite : own < least ? least : own;
   }
 
-  static void set_exponents(const Layout& layout, const Cells<float>& cells, Cells<int32_t>& exponents) {
+  void set_exponents(const Layout& layout, const Cells<float>& cells, Cells<int32_t>& exponents) const {
     const int least = least_exponent(layout.element), count = layout.rows * layout.columns;
     for (int first = 0; first < count; first += kStrip)
       find_exponents(strip_at(cells, first), least, strip_at(exponents, first));
@@ -82,19 +89,19 @@ class AlignedSum {
   // The definition, for any values.
   [[gnu::noinline]] float add_in_doubles(std::span<const uint16_t> cells_of_a, int column, int largest,
                                          float sum) const {
-    const double scale = power_of_two(kFractionBits - std::clamp(largest, least_ - 7, 256));
+    const double scale = power_of_two(fraction_bits_ - std::clamp(largest, least_ - 7, 256));
     double total = std::trunc(sum * scale);
     for (const int cell : cells_of_a)
       total += std::trunc(operands_.a[cell] * scale * operands_.b[operands_.row_of_b[cell] + column]);
     return half_ ? rounded_to_half(total / scale) : truncated(total / scale);
   }
 
-  // The same, a strip at a time. Sixteen products fit an integer, but not the running sum as well.
+  // The same, a strip at a time. The products fit an integer, but not the running sum as well.
   void add_in_floats(std::span<const uint16_t> cells_of_a, int column, const Strip<int32_t>& largest,
                      Strip<float>& sums) const {
     const Strip<int32_t> exponents = largest < least_ - 7 ? least_ - 7 : largest;
-    const auto scales = reinterpret_cast<Strip<float>>((127 + kFractionBits - exponents) << 23);
-    const auto units = reinterpret_cast<Strip<float>>((127 - kFractionBits + exponents) << 23);
+    const auto scales = reinterpret_cast<Strip<float>>((127 + fraction_bits_ - exponents) << 23);
+    const auto units = reinterpret_cast<Strip<float>>((127 - fraction_bits_ + exponents) << 23);
     Strip<int32_t> products{};
     for (const int cell : cells_of_a) {
       const Strip<float> exact = operands_.a[cell] * strip_at(operands_.b, operands_.row_of_b[cell] + column);
@@ -116,8 +123,8 @@ class AlignedSum {
   }
 
   const Operands<float>& operands_;
-  bool half_;
-  int least_;
+  bool half_, bytes_;
+  int fraction_bits_, least_;
   alignas(64) Cells<int32_t> a_exponents_, b_exponents_;
 };
 

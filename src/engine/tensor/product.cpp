@@ -12,19 +12,19 @@
 namespace warpwise::engine::tensor {
 namespace {
 
-// Floats of 8 bits go through the unit for halves. Their sum starts at zero, and C is added to it as usual.
+// The sum of bytes that were widened to halves starts at zero, and C is added to it as usual.
 void multiply_floats(const Product& product, Operands<float>& operands) {
   const AlignedSum unit(product, operands);
-  const bool bytes = product.a.bits == 8;
+  const bool widened = product.bytes == Bytes::AsHalves;
   const int depth = product.a.columns, width = product.shape.n, block = product.block;
   for (int row = 0; row < product.shape.m; ++row) {
     for (int column = 0; column < width; column += kStrip) {
       Strip<float>& c = strip_at(operands.sums, row * width + column);
-      Strip<float> sums = bytes ? Strip<float>{} : c;
+      Strip<float> sums = widened ? Strip<float>{} : c;
       for (int first = row * depth; first < (row + 1) * depth; first += block) {
         unit.add(std::span(product.order).subspan(first, block), column, sums);
       }
-      c = bytes ? c + sums : sums;
+      c = widened ? c + sums : sums;
     }
   }
 }
@@ -125,8 +125,9 @@ Handler prepare(Product& product) {
   const int depth = product.a.columns, block = product.block;
   for (int cell = 0; cell < product.a.rows * depth; ++cell) {
     const int column = cell % depth;
-    // Floats of 8 bits take the lower two of every four columns first, then the upper two.
-    const int turn = product.a.bits == 8 ? column % block / 2 * 4 + column / block * 2 + column % 2 : column;
+    // Widened bytes take the lower two of every four columns first, then the upper two.
+    const int turn =
+        product.bytes == Bytes::AsHalves ? column % block / 2 * 4 + column / block * 2 + column % 2 : column;
     product.order.push_back(cell - column + turn);
     product.dense_rows.push_back(column * product.shape.n);
   }

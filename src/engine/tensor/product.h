@@ -11,10 +11,14 @@ namespace warpwise::engine::tensor {
 
 enum class BitOperation : uint8_t { And, Xor };
 
+// How floats of 8 bits are multiplied. For mma the assembler widens them; only wgmma reaches the unit made for them.
+enum class Bytes : uint8_t { None, AsHalves, OwnUnit };
+
 struct Product {
   Shape shape;
   Layout a, b, c, d;  // A sparse A holds only the half of its columns that is kept.
   int block = 0;      // How many terms of a float product are aligned and added in one step.
+  Bytes bytes = Bytes::None;
   bool saturate = false;
   BitOperation bit_operation = BitOperation::And;
   Rounding rounding = Rounding::Nearest;  // Of doubles.

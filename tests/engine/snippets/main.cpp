@@ -19,6 +19,7 @@ namespace {
 constexpr std::array kResults = {"r0", "r1", "r2", "r3", "d0", "d1"};
 constexpr size_t kScratchWords = 512;
 constexpr std::string_view kAnswerMark = "=>";
+constexpr std::string_view kCommonMark = "all ";
 
 constexpr std::string_view kPrologue = R"({
   .reg .b32 tid, block, r<4>, t<10>; .reg .b64 scratch, d<2>, a<10>; .reg .b16 h<4>; .reg .f32 f<4>; .reg .pred p<4>;
@@ -96,13 +97,16 @@ bool run(std::vector<std::string> arguments) {
   const bool records = arguments[0] == "record";
 
   Device device;
+  Snippet common;
   Snippet snippet;
   bool all_match = true;
   int number = 1;
   for (std::string line; std::getline(file, line); ++number) {
     std::string now = line;
     if (line.starts_with(kAnswerMark)) {
-      now = answer_of(device, std::exchange(snippet, {}));
+      now = answer_of(device, std::exchange(snippet, common));
+    } else if (line.starts_with(kCommonMark)) {
+      for (Snippet* each : {&common, &snippet}) each->add(line.substr(kCommonMark.size()));
     } else {
       snippet.add(line);
     }
