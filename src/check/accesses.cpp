@@ -147,6 +147,7 @@ void Accesses::check_validity(Site& site, const Target& target, LaneMask lanes, 
 void Accesses::check_order(const Reach& reach, BlockState* owner) {
   const bool hands_off = reach.ordering.is_strong() || reach.site.ordering().is_strong();
   if (hands_off) acquire_through(focus_, reach, owner);
+  if (!reach.object.in_flight.empty()) check_awaited(focus_, reach);
   races_.check(reach);
   if (hands_off) release_through(focus_, reach, owner);
 }
@@ -196,7 +197,6 @@ LaneMask Accesses::check_lanes(Site& site, const engine::Warp& warp, Loaded& loa
                         access.size,    lanes, offsets.data()};
       op.result_count > 1 && site.traits().unused_results != 0 ? check_used_elements(reach, target.owner)
                                                                : check_order(reach, target.owner);
-      if (access.kind == Kind::Load && !target.object->in_flight.empty()) check_awaited(focus_, reach);
       if (reach.ordering.role == Role::AsyncCopy) note_async_copy(focus_, reach);
       check_validity(site, target, lanes, offsets, loaded);
       if (access.kind != Kind::Load) note_step(focus_, site);

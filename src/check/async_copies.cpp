@@ -4,7 +4,6 @@ namespace warpwise::check {
 namespace {
 
 using engine::each_of;
-using records::Event;
 
 void set_in_flight(const PendingCopy& copy, bool in_flight) {
   std::vector<bool>& words = copy.object->in_flight;
@@ -20,6 +19,21 @@ void complete(const PendingCopy& copy, uint32_t thread, Moment now) {
     Stamp& write = copy.object->cells()[word].write;
     if (stamp::thread_of(write) == thread) write += stamp::first_of(now - stamp::moment_of(write));
   });
+}
+
+// False if the copy's stamp is gone.
+bool report_use(Focus& focus, const Reach& reach, int lane, uint64_t word) {
+  const Stamp write = reach.object.cells()[word].write;
+  const Timeline::Run* run = focus.world.timeline.run_at(stamp::moment_of(write));
+  const Site* copy = focus.activity->kernel->numbered(stamp::site_of(write));
+  if (run == nullptr || copy == nullptr || copy->ordering().role != engine::Ordering::Role::AsyncCopy) return false;
+  focus.report({records::Problem::CopyNotAwaited, &reach.site, copy}, [&](records::Finding& finding) {
+    finding.events = {focus.event(reach.site, action_of(reach.kind), focus.thread(lane)),
+                      describe_stamp(write, *run, *copy)};
+    finding.size = reach.size;
+    reach.object.describe(finding, reach.object.address + reach.offsets[lane]);
+  });
+  return true;
 }
 
 }  // namespace
@@ -52,17 +66,9 @@ void wait_for_copies(Focus& focus, std::optional<uint64_t> open_groups) {
 
 void check_awaited(Focus& focus, const Reach& reach) {
   for (const int lane : each_of(reach.lanes)) {
-    const uint64_t word = reach.offsets[lane] / kWordSize;
-    if (!reach.object.in_flight[word]) continue;
-    const Stamp write = reach.object.cells()[word].write;
-    const Timeline::Run* run = focus.world.timeline.run_at(stamp::moment_of(write));
-    const Site* copy = focus.activity->kernel->numbered(stamp::site_of(write));
-    if (run == nullptr || copy == nullptr || copy->ordering().role != engine::Ordering::Role::AsyncCopy) continue;
-    focus.report({records::Problem::CopyNotAwaited, &reach.site, copy}, [&](records::Finding& finding) {
-      finding.events = {focus.event(reach.site, Event::Action::Read, focus.thread(lane)),
-                        describe_stamp(write, *run, *copy)};
-      finding.size = reach.size;
-      reach.object.describe(finding, reach.object.address + reach.offsets[lane]);
+    bool is_reported = false;
+    for_each_word(reach.offsets[lane], reach.size, [&](uint64_t word, unsigned) {
+      if (!is_reported && reach.object.in_flight[word]) is_reported = report_use(focus, reach, lane, word);
     });
   }
 }

@@ -11,7 +11,8 @@ void note_async_copy(Focus& focus, const Reach& reach);
 void commit_copies(Focus& focus);
 // For the running lanes: all groups but the latest `open_groups` are complete. Without a number, every copy is.
 void wait_for_copies(Focus& focus, std::optional<uint64_t> open_groups);
-// For an object that has had such copies: reports a read of bytes that some thread's copy may still be writing.
+// For an object that has had such copies: reports a use of bytes that some thread's copy may still be writing. Call
+// it while the access has yet to leave its own stamps.
 void check_awaited(Focus& focus, const Reach& reach);
 
 }  // namespace warpwise::check

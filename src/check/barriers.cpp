@@ -58,7 +58,7 @@ bool may_return_before(const Site& barrier) {
   const uint32_t first = barrier.routine->body.locations.front().line;
   std::string text;
   for (uint32_t line = 1; line < place.line; ++line) {
-    if (!std::getline(file, text) || (line >= first && text.find("return") != std::string::npos)) return true;
+    if (!std::getline(file, text) || (line >= first && text.find("return") < text.find("//"))) return true;
   }
   return false;
 }
@@ -101,6 +101,40 @@ void report_mask(Focus& focus, Problem problem, int lane, LaneMask mask) {
   });
 }
 
+// The engine clears the arrivals when the last comes. If it is an exit that ends the phase, that is still to be done.
+bool has_phase_ended(const engine::Block& own) {
+  LaneMask arrived = 0;
+  LaneMask missing = 0;
+  for (const engine::Block& block : own.cluster) {
+    for (size_t warp = 0; warp < own.launch->warps_per_block(); ++warp) {
+      arrived |= block.cluster_arrivals[warp];
+      missing |= block.live_lanes[warp] & ~block.cluster_arrivals[warp];
+    }
+  }
+  return arrived == 0 || missing == 0;
+}
+
+void bring_exited_threads(Focus& focus, Knowledge& brought) {
+  for (const engine::Block& block : focus.block->block->cluster) {
+    const BlockState& state = focus.state_of(block);
+    for (uint32_t warp = 0; warp < state.warps.size(); ++warp) {
+      const LaneMask exited = ~block.live_lanes[warp];
+      if (exited != 0) brought.join(state.order.past_of(warp, exited, focus.world.timeline.advance()));
+    }
+  }
+}
+
+// Brought up to date. The first thread to use it after a phase has ended is also the first to go on.
+ClusterBarrier& cluster_barrier(Focus& focus) {
+  ClusterBarrier& barrier = focus.state_of(focus.block->block->cluster.front()).cluster_barrier;
+  if (barrier.is_awaited && has_phase_ended(*focus.block->block)) {
+    bring_exited_threads(focus, barrier.brought);
+    barrier.of_past_phases = barrier.brought;
+    barrier.is_awaited = false;
+  }
+  return barrier;
+}
+
 }  // namespace
 
 void arrive_at_barrier(Focus& focus, const engine::Op& op) {
@@ -140,6 +174,19 @@ void note_step(Focus& focus, const Site& site) {
     });
     return true;
   });
+}
+
+void arrive_at_cluster(Focus& focus, const engine::Ordering& ordering) {
+  const BlockOrder& order = focus.block->order;
+  const engine::Warp& warp = *focus.warp;
+  ClusterBarrier& barrier = cluster_barrier(focus);
+  barrier.is_awaited = true;
+  barrier.brought.join(ordering.releases() ? order.past_of(warp.index, warp.active, focus.world.timeline.advance())
+                                           : order.fenced(warp.index, Scope::Cluster));
+}
+
+void wait_for_cluster(Focus& focus) {
+  focus.block->order.acquire(focus.warp->index, cluster_barrier(focus).of_past_phases, false);
 }
 
 void run_collective(Focus& focus, const engine::Op& op) {

@@ -7,8 +7,7 @@ using Kind = engine::Access::Kind;
 using Releases = std::unordered_map<uint64_t, Knowledge>;
 
 constexpr size_t kMaxReleasedAddresses = 1 << 18;
-// Keys in a block's releases are global or shared addresses. These set the cluster's apart, in its first block.
-constexpr uint64_t kClusterBarrier = ~uint64_t{0};
+// Keys in a block's releases are global or shared addresses. This sets the cluster's apart, in its first block.
 constexpr uint64_t kClusterWide = uint64_t{1} << 63;
 
 Releases& cluster_releases(Focus& focus) { return focus.state_of(focus.block->block->cluster.front()).order.released; }
@@ -37,19 +36,42 @@ void release_in_global(Focus& focus, uint64_t address, Scope scope, const Knowle
   World& world = focus.world;
   if (scope == Scope::Block) return focus.block->order.released[address].join(knowledge);
   if (scope == Scope::Cluster) return cluster_releases(focus)[address | kClusterWide].join(knowledge);
-  if (world.released.size() == kMaxReleasedAddresses) {
+  if (world.released.size() >= kMaxReleasedAddresses) {
     world.released.clear();
     world.released_horizon = world.timeline.advance();
   }
   world.released[address].join(knowledge);
 }
 
-}  // namespace
+bool is_grid_barrier(const Focus& focus, const Reach& reach) {
+  return reach.object.address == focus.warp->launch().grid_workspace;
+}
 
-void acquire_through(Focus& focus, const Reach& reach, BlockState* owner) {
-  const engine::Site& site = *reach.site.op->site;
-  // An atomic whose result nothing reads cannot be what its thread waits for.
-  if (!site.polls && !site.ordering.acquires()) return;
+bool is_mbarrier(const Reach& reach) {
+  return reach.kind == Kind::Atomic && reach.size == sizeof(uint64_t) && reach.site.traits().names_mbarrier;
+}
+
+// What an mbarrier, or the counter of grid.sync(), gives to those that wait. Both have their parity in their top bit,
+// and every access to them comes here first, so no phase can end unnoticed.
+Knowledge through_barrier(Focus& focus, const Reach& reach, BlockState* owner) {
+  Knowledge learnt;
+  for_each_address(reach, [&](uint64_t address) {
+    const uint64_t last = address | (reach.size - 1);
+    const std::byte top =
+        owner != nullptr ? owner->block->shared.data()[last] : *focus.warp->find_range(ptx::Space::Global, last, 1, 0);
+    const bool parity = (top >> 7) != std::byte{0};
+    PastPhases& past = owner != nullptr ? owner->mbarriers[address] : focus.grid_barrier;
+    if (std::exchange(past.parity, parity) != parity) {
+      past.released.join((owner != nullptr ? owner->order.released : focus.world.released)[address]);
+      if (owner == nullptr) past.released.add_all_before(focus.world.released_horizon);
+    }
+    learnt.join(past.released);
+  });
+  return learnt;
+}
+
+// What any other flag, counter or lock gives to those that read it.
+Knowledge through_flag(Focus& focus, const Reach& reach, BlockState* owner) {
   const World& world = focus.world;
   if (reach.kind == Kind::Load && owner == nullptr) focus.block->order.poll(world.timeline.now());
   Knowledge learnt;
@@ -67,8 +89,20 @@ void acquire_through(Focus& focus, const Reach& reach, BlockState* owner) {
     if (world.timeline.has_company(*focus.activity))
       learnt.add_all_before(horizon_of_other_launches(focus, reach, address));
   });
-  if (learnt.is_empty()) return;
-  focus.block->order.acquire(focus.warp->index, learnt, world.options.strict_fences && !site.ordering.acquires());
+  return learnt;
+}
+
+}  // namespace
+
+void acquire_through(Focus& focus, const Reach& reach, BlockState* owner) {
+  const engine::Site& site = *reach.site.op->site;
+  // An atomic whose result nothing reads cannot be what its thread waits for.
+  const bool may_wait = site.polls || site.ordering.acquires();
+  const bool is_barrier = owner != nullptr ? is_mbarrier(reach) : is_grid_barrier(focus, reach);
+  if (!may_wait && !is_barrier) return;
+  const Knowledge learnt = is_barrier ? through_barrier(focus, reach, owner) : through_flag(focus, reach, owner);
+  if (!may_wait || learnt.is_empty()) return;
+  focus.block->order.acquire(focus.warp->index, learnt, focus.world.options.strict_fences && !site.ordering.acquires());
 }
 
 void release_through(Focus& focus, const Reach& reach, BlockState* owner) {
@@ -95,18 +129,6 @@ void release_through(Focus& focus, const Reach& reach, BlockState* owner) {
 
 void fence(Focus& focus, const engine::Ordering& ordering) {
   focus.block->order.fence(focus.warp->index, focus.warp->active, ordering.scope, focus.world.timeline.advance());
-}
-
-void arrive_at_cluster(Focus& focus, const engine::Ordering& ordering) {
-  const BlockOrder& order = focus.block->order;
-  const engine::Warp& warp = *focus.warp;
-  cluster_releases(focus)[kClusterBarrier].join(
-      ordering.releases() ? order.past_of(warp.index, warp.active, focus.world.timeline.advance())
-                          : order.fenced(warp.index, Scope::Cluster));
-}
-
-void wait_for_cluster(Focus& focus) {
-  focus.block->order.acquire(focus.warp->index, cluster_releases(focus)[kClusterBarrier], false);
 }
 
 }  // namespace warpwise::check

@@ -11,7 +11,5 @@ void acquire_through(Focus& focus, const Reach& reach, BlockState* owner);
 void release_through(Focus& focus, const Reach& reach, BlockState* owner);
 
 void fence(Focus& focus, const engine::Ordering& ordering);
-void arrive_at_cluster(Focus& focus, const engine::Ordering& ordering);
-void wait_for_cluster(Focus& focus);
 
 }  // namespace warpwise::check

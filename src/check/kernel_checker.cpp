@@ -3,6 +3,7 @@
 #include "check/async_copies.h"
 #include "check/barriers.h"
 #include "check/handoffs.h"
+#include "engine/isa/meaning.h"
 #include "support/symbols.h"
 
 namespace warpwise::check {
@@ -19,6 +20,10 @@ using Rule = engine::Dataflow::Rule;
 
 Progress::Resident as_resident(const BlockState& state) { return {state.block, state.patience.data()}; }
 
+bool reads_clock(const Op& op) {
+  return op.source_count() == 0 && engine::isa::meaning_of(op).operation == engine::isa::Operation::Clock;
+}
+
 // A loop's own jump has no source line, or a misleading one. What it waits on has, or else the nearest code before it.
 const Op& poll_of(const Op& jump, const engine::Routine& routine) {
   for (const Op* op = &jump + jump.target; op < &jump; ++op) {
@@ -31,7 +36,9 @@ const Op& poll_of(const Op& jump, const engine::Routine& routine) {
 
 }  // namespace
 
-KernelChecker::KernelChecker(World& world, ActivityPtr activity) : focus_{world, std::move(activity)} {}
+KernelChecker::KernelChecker(World& world, ActivityPtr activity) : focus_{world, std::move(activity)} {
+  world.objects.end_generation();  // Peer access may have ended since the kernel's last launch.
+}
 
 KernelChecker::~KernelChecker() {
   for (const auto& [block, state] : focus_.blocks) focus_.world.progress.remove(as_resident(state));
@@ -86,6 +93,8 @@ void KernelChecker::on_block_start(const engine::Block& block) {
   state.cluster_start = focus_.world.timeline.advance();
   state.order.start(focus_.activity->first_block_id + state.linear, state.warps.size(), state.cluster_start);
   state.suspicions.clear();
+  state.mbarriers.clear();
+  state.cluster_barrier = {};
   for (Object& object : state.shared) {
     object.validity.set_unwritten(0, object.size());
     object.stored_origin = nullptr;
@@ -124,6 +133,7 @@ void KernelChecker::perform(Warp& warp, const Op& op, engine::Handler handler) {
   const engine::Site& site = *op.site;
   if (site.ordering.role != Role::None) play_role(op);
   if (site.access) return accesses_.perform(warp, op, handler);
+  if (reads_clock(op)) focus_.block->patience[warp.index].has_read_clock = true;
   if (op.flow == Flow::Collective) run_collective(focus_, op);
   if (!values_.is_clear() || site.dataflow.rule == Rule::Unset || site.dataflow.rule == Rule::Shuffles) {
     values_.propagate(warp, op);

@@ -71,7 +71,7 @@ void Object::release_shadow() {
 void Objects::erase_range(uint64_t start, uint64_t size) {
   const Object* first = at(start);
   objects_.erase(objects_.lower_bound(first != nullptr ? first->address : start), objects_.lower_bound(start + size));
-  ++generation_;
+  end_generation();
 }
 
 Object& Objects::add(const Identity& identity, uint64_t address) {
@@ -94,7 +94,7 @@ Object* Objects::release(uint64_t address, Author freer) {
     freed_.pop_front();
   }
   freed_.push_back(address);
-  ++generation_;
+  end_generation();
   found->second.is_freed = true;
   found->second.freer = freer;
   return &found->second;

@@ -114,8 +114,9 @@ class Objects {
   // Whether the address lies in pages that belong to objects, although perhaps in none of them.
   bool is_in_pages(uint64_t address);
 
-  // Changes whenever an object that was found live may no longer be.
+  // Changes whenever an object that was found live and within reach may no longer be.
   uint64_t generation() const { return generation_; }
+  void end_generation() { ++generation_; }
   std::map<uint64_t, Object>& all() { return objects_; }
 
  private:

@@ -81,14 +81,16 @@ bool Progress::look_at(const engine::Warp& warp, const engine::Op& op, Patience&
     std::shift_right(patience.states.begin(), patience.states.end(), 1);
     patience.states.front() = state;
   }
-  if ((!repeats && !only_waits(op)) || busy_tasks != 0) {
+  // Time passes though the state repeats. Where there is nothing else to wait for, the loop will end by itself.
+  const bool is_timed = std::exchange(patience.has_read_clock, false);
+  if ((!repeats && !only_waits(op)) || (is_timed && !warp.launch().kernel->may_wait) || busy_tasks != 0) {
     note_change();
     return false;
   }
 
   if (std::exchange(patience.since_change, changes_) != changes_) patience.polls = patience.repeats = 0;
   ++patience.polls;
-  patience.repeats = repeats ? patience.repeats + 1 : 0;
+  patience.repeats = repeats && !is_timed ? patience.repeats + 1 : 0;
   if (patience.polls < kEnoughLooks) {
     if (!std::exchange(is_suspicious_, true)) suspicious_since_ = {};
     return false;

@@ -17,6 +17,7 @@ struct Patience {
   uint32_t polls = 0;         // Looks at it in a loop that may be a wait, or that it has gone round unchanged.
   uint32_t repeats = 0;       // How many of the latest found it in a state that it had been in.
   std::array<uint64_t, 8> states{};
+  bool has_read_clock = false;  // Since the last look.
 };
 
 class Progress {
@@ -36,8 +37,8 @@ class Progress {
   // Only then is it worth asking whether a write has changed anything.
   bool is_suspicious() const { return is_suspicious_; }
 
-  // The warp is going round a loop. True if no kernel can go on. Where a kernel may be waiting for the host, or counts
-  // its attempts, that takes the whole patience.
+  // The warp is going round a loop. True if no kernel can go on. Where a kernel may be waiting for the host or
+  // for its clock, or counts its attempts, that takes the whole patience.
   bool look_at(const engine::Warp& warp, const engine::Op& op, Patience& patience, bool may_wait_for_host);
 
   // Any thread may change these.

@@ -82,8 +82,12 @@ void Races::check_cells(const Reach& reach, Stamp flags) {
       }
     }
     if constexpr (Modifies && IsPlain) {
-      cell.write = own;
-      if ((own & stamp::kBytes) == stamp::kBytes) cell.others = {};
+      const Stamp last = std::exchange(cell.write, own);
+      if ((own & stamp::kBytes) == stamp::kBytes) {
+        cell.others = {};
+      } else if ((last & ~own & stamp::kBytes) != 0 && cell.others[1] < shortcut.horizon) {
+        cell.others[1] = last;
+      }
     } else if (Modifies || IsPlain ||
                (cell.others[1] & stamp::kModifies) == 0) {  // Later polls need the flag's writer.
       cell.others[shortcut.is_over(cell.others[0], own) ? 0 : 1] = own;

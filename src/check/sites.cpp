@@ -24,9 +24,13 @@ std::vector<records::SourceLocation> Site::source() const {
 const Site::Traits& Site::find_traits() const {
   const auto chain = source();
   const RoutineFacts& facts = kernel->facts_of(*routine);
-  return known_traits.emplace(Traits{!chain.empty() && support::is_library_source(chain.front().file),
-                                     !chain.empty() && support::is_library_source(chain.back().file),
-                                     caller != nullptr || facts.may_precede_swap(*op), facts.unused_results(*op)});
+  const ptx::Instruction* instruction = op->site->instruction;
+  return known_traits.emplace(Traits{
+      .is_library_code = !chain.empty() && support::is_library_source(chain.front().file),
+      .is_in_library_kernel = !chain.empty() && support::is_library_source(chain.back().file),
+      .may_precede_swap = caller != nullptr || facts.may_precede_swap(*op),
+      .names_mbarrier = instruction != nullptr && instruction->spelling.find("mbarrier") != std::string_view::npos,
+      .unused_results = facts.unused_results(*op)});
 }
 
 engine::Ordering Site::ordering_in(const Object& memory) const {

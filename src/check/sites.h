@@ -26,6 +26,7 @@ struct Site {
     bool is_library_code;
     bool is_in_library_kernel;
     bool may_precede_swap;  // A compare-and-swap can follow.
+    bool names_mbarrier;
     uint32_t unused_results;
   };
   const Traits& traits() const { return known_traits ? *known_traits : find_traits(); }

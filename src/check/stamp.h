@@ -49,7 +49,8 @@ void for_each_word(uint64_t offset, uint64_t size, Visit visit) {
 }
 
 // The history of one word. Reads and atomics need not race with each other, so two are kept: the earliest that is not
-// yet known to be over, and the latest.
+// yet known to be over, and the latest. While the place of the latest is free, it keeps a write that has given
+// way to one of other bytes.
 struct Cell {
   Stamp write;
   std::array<Stamp, 2> others;

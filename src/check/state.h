@@ -68,6 +68,19 @@ struct BarrierSuspicion {
   uint32_t thread;
 };
 
+// A thread can come to a barrier again before the others have seen that it is over. They must not learn of what it
+// has done in between, so a wait acquires no more than this.
+struct PastPhases {
+  bool parity = false;  // Of the present one.
+  Knowledge released;
+};
+
+struct ClusterBarrier {
+  bool is_awaited = false;  // Some threads have arrived for the present phase.
+  Knowledge brought;
+  Knowledge of_past_phases;
+};
+
 struct BlockState {
   const engine::Block* block = nullptr;
   uint64_t linear = 0;
@@ -78,6 +91,8 @@ struct BlockState {
   std::vector<Patience> patience;
   std::array<std::vector<BarrierArrival>, engine::kBarrierCount> arrivals;
   std::vector<BarrierSuspicion> suspicions;
+  std::map<uint64_t, PastPhases> mbarriers;  // By the address of each word.
+  ClusterBarrier cluster_barrier;            // That of the cluster's first block serves all.
 };
 
 // Where a launch stands. All its checks share one of these.
@@ -114,6 +129,7 @@ struct Focus {
   ActivityPtr activity;
   std::unordered_map<const engine::Block*, BlockState> blocks;
   std::map<std::pair<const Site*, const Site*>, bool> verdicts;  // Of the slow comparisons about barriers.
+  PastPhases grid_barrier;
 
   BlockState* block = nullptr;
   Moment run_start = 0;  // Since then, only this block has run.

@@ -77,8 +77,12 @@ bool has_elements(const Finding& finding) {
          finding.memory.size % size == 0;
 }
 
+bool is_unplaced_local(const Finding& finding) {
+  return finding.memory.kind == Storage::Local && finding.memory.size == 0;
+}
+
 std::string place_in(const Finding& finding) {
-  if (finding.memory.kind == Storage::Local && finding.memory.size == 0) return "a local array";
+  if (is_unplaced_local(finding)) return "a local array";
   if (!has_elements(finding)) return fmt::format("byte {} of {}", finding.offset, memory_name(finding.memory));
   return fmt::format("index {} of {}", finding.offset / static_cast<int64_t>(finding.size),
                      memory_name(finding.memory));
@@ -96,12 +100,8 @@ std::string deed(const Finding& finding) {
   return fmt::format("{} {}-byte {}", finding.size == 8 ? "an" : "a", finding.size, noun(event.action));
 }
 
-bool is_dangling_local(const Finding& finding) {
-  return finding.memory.kind == Storage::Local && finding.memory.size == 0;
-}
-
 std::string out_of_bounds(const Finding& finding) {
-  if (is_dangling_local(finding)) return deed(finding) + " in local memory, where the thread has no array";
+  if (is_unplaced_local(finding)) return deed(finding) + " in local memory, where the thread has no array";
   const std::string extent = has_elements(finding) ? fmt::format("{} such elements", finding.memory.size / finding.size)
                                                    : bytes(finding.memory.size);
   return fmt::format("{} at {}, which {} {}", deed(finding), place_in(finding),
@@ -251,7 +251,8 @@ std::string headline(const Finding& finding) {
       return fmt::format("two blocks use {} atomically, but with a scope that leaves one of them out",
                          place_in(finding));
     case CopyNotAwaited:
-      return fmt::format("{} is read while an asynchronous copy may still be writing it", place_in(finding));
+      return fmt::format("{} is {} while an asynchronous copy may still be writing it", place_in(finding),
+                         deed_at(finding, event));
     case StreamRace:
       return stream_race(finding);
     case DifferentBarriers:
@@ -288,7 +289,7 @@ std::string cure(const Finding& finding) {
       if (finding.memory.kind == Storage::DynamicShared) {
         return "Check the index, and the launch's third argument, which gives the size in bytes.";
       }
-      if (is_dangling_local(finding))
+      if (is_unplaced_local(finding))
         return "A pointer to a local variable is good only in its own thread, and until its function returns.";
       return is_call ? "Check the size, which is in bytes, and the offset; the last piece of a buffer may be shorter."
                      : "Guard the index, as in `if (i < n)`, or make the array larger; sizes are in bytes.";

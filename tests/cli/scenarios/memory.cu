@@ -8,7 +8,7 @@
 
 __global__ void store_at(int* data, long index) {
   // clang-format off
-  data[index] = 1;  // past_the_end: out-of-bounds, before_the_start: out-of-bounds, far_away: out-of-bounds, null_pointer: out-of-bounds, stale_pointer: use-after-free, stale_pool_block: use-after-free, host_pointer: wrong-space, other_device: wrong-space
+  data[index] = 1;  // past_the_end: out-of-bounds, before_the_start: out-of-bounds, far_away: out-of-bounds, null_pointer: out-of-bounds, stale_pointer: use-after-free, stale_pool_block: use-after-free, host_pointer: wrong-space, other_device: wrong-space, peer_no_more: wrong-space
   // clang-format on
 }
 
@@ -55,6 +55,17 @@ SCENARIO(other_device) {
   if (!bug) cudaDeviceEnablePeerAccess(0, 0);
   store_at<<<1, 1>>>(on_first, 0);
   cudaDeviceSynchronize();
+}
+
+SCENARIO(peer_no_more) {
+  Buffer on_first(4);
+  cudaSetDevice(1);
+  cudaDeviceEnablePeerAccess(0, 0);
+  for (int round = 0; round < 2; ++round) {
+    store_at<<<1, 1>>>(on_first, 0);
+    cudaDeviceSynchronize();
+    if (bug && round == 0) cudaDeviceDisablePeerAccess(0);
+  }
 }
 
 SCENARIO(device_pointer) {

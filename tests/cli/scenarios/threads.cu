@@ -22,6 +22,14 @@ SCENARIO(between_warps) { exchange<int><<<1, 64>>>(Buffer(64), 32, !bug, true); 
 SCENARIO(within_warp) { exchange<int><<<1, 64>>>(Buffer(64), 1, false, !bug); }
 SCENARIO(between_bytes) { exchange<char><<<1, 64>>>(Buffer<char>(64), bug ? 1 : 0, false, false); }
 
+__global__ void read_first_short(short* data, bool bug) {
+  data[threadIdx.x] = 1;  // half_of_a_word: race
+  if (!bug) __syncthreads();
+  if (threadIdx.x == 63) data[64] = data[0];  // half_of_a_word: race
+}
+
+SCENARIO(half_of_a_word) { read_first_short<<<1, 64>>>(Buffer<short>(65), bug); }
+
 __global__ void shift(int* out, const int* in) {
   out[blockIdx.x] = in[blockIdx.x + 1];  // in_place: race
 }
@@ -163,6 +171,54 @@ __global__ void use_mbarrier(int* out, int expected, bool late_write) {
 SCENARIO(write_after_arrival) { use_mbarrier<<<1, 64>>>(Buffer(64), 64, bug); }
 SCENARIO(count_too_high) { use_mbarrier<<<1, 64>>>(Buffer(64), bug ? 65 : 64, false); }
 
+// Whoever comes last to the first barrier reaches the second before the others have seen that the first is over.
+__global__ void between_mbarriers(int* out, bool bug) {
+  __shared__ int cells[64];
+  __shared__ cuda::barrier<cuda::thread_scope_block> barrier;
+  cells[threadIdx.x] = 0;
+  if (threadIdx.x == 0) init(&barrier, 64);
+  __syncthreads();
+  barrier.arrive_and_wait();
+  cells[threadIdx.x] = 1;  // middle_phase: race
+  if (!bug) barrier.arrive_and_wait();
+  out[threadIdx.x] = cells[threadIdx.x ^ 32];  // middle_phase: race
+  barrier.arrive_and_wait();
+}
+
+SCENARIO(middle_phase) { between_mbarriers<<<1, 64>>>(Buffer(64), bug); }
+
+template <class Group>
+__device__ void swap_between_syncs(const Group& group, int* data, bool bug) {
+  group.sync();
+  data[blockIdx.x] = 1;  // middle_cluster_sync: race, middle_grid_sync: race
+  if (!bug) group.sync();
+  data[2 + blockIdx.x] = data[blockIdx.x ^ 1];  // middle_cluster_sync: race, middle_grid_sync: race
+  group.sync();
+}
+
+__global__ void __cluster_dims__(2) in_cluster(int* data, bool bug) {
+  swap_between_syncs(cg::this_cluster(), data, bug);
+}
+
+__global__ void in_grid(int* data, bool bug) { swap_between_syncs(cg::this_grid(), data, bug); }
+
+SCENARIO(middle_cluster_sync) { in_cluster<<<2, 1>>>(Buffer(4), bug); }
+
+SCENARIO(middle_grid_sync) {
+  Buffer data(4);
+  void* arguments[] = {&data.data, &bug};
+  cudaLaunchCooperativeKernel(in_grid, 2, 1, arguments);
+}
+
+__global__ void __cluster_dims__(2) leave_the_cluster(int* data) {
+  data[blockIdx.x * 64 + threadIdx.x] = 1;
+  if (threadIdx.x >= 20) return;
+  cg::this_cluster().sync();
+  data[128 + blockIdx.x * 64 + threadIdx.x] = data[(blockIdx.x ^ 1) * 64 + 20 + threadIdx.x];
+}
+
+SCENARIO(exit_is_arrival) { leave_the_cluster<<<2, 64>>>(Buffer(256)); }
+
 __global__ void copy_in_background(int* out, const int* in, int wait_at) {
   __shared__ int cells[64];
   __pipeline_memcpy_async(cells + threadIdx.x, in + threadIdx.x, 4);  // no_wait: race, wait_after_barrier: race
@@ -175,6 +231,20 @@ __global__ void copy_in_background(int* out, const int* in, int wait_at) {
 
 SCENARIO(no_wait) { copy_in_background<<<1, 64>>>(Buffer(64), Buffer(64), bug ? 2 : 0); }
 SCENARIO(wait_after_barrier) { copy_in_background<<<1, 64>>>(Buffer(64), Buffer(64), bug ? 1 : 0); }
+
+__global__ void copy_last_element(int4* out, const int* in, bool early_read, bool early_write) {
+  __shared__ int4 cells;
+  cells = {};
+  __pipeline_memcpy_async(&cells.w, in, 4);  // vector_not_awaited: race, overwritten_in_flight: race
+  __pipeline_commit();
+  if (early_read) out[0] = cells;                              // vector_not_awaited: race
+  if (early_write) *static_cast<volatile int*>(&cells.w) = 1;  // overwritten_in_flight: race
+  __pipeline_wait_prior(0);
+  out[1] = cells;
+}
+
+SCENARIO(vector_not_awaited) { copy_last_element<<<1, 1>>>(Buffer<int4>(2), Buffer(1), bug, false); }
+SCENARIO(overwritten_in_flight) { copy_last_element<<<1, 1>>>(Buffer<int4>(2), Buffer(1), false, bug); }
 
 __global__ void across_grid(int* data, bool bug) {
   const cg::grid_group grid = cg::this_grid();
@@ -203,7 +273,7 @@ __global__ void barrier_in_both_branches(int* out, int split) {
 SCENARIO(two_barriers) { barrier_in_both_branches<<<1, 64>>>(Buffer(65), bug ? 32 : 64); }
 
 __global__ void barrier_in_guard(int* out, int count) {
-  int value = 0;
+  int value = 0;  // The spare threads do not return.
   if (threadIdx.x < count) {
     value = out[64];
     __syncthreads();  // gone_round: barrier
@@ -286,3 +356,12 @@ __global__ void wait_without_volatile(const int* flag, int* out, int wanted) {
 }
 
 SCENARIO(hoisted_wait) { wait_without_volatile<<<1, 1>>>(Buffer(1), Buffer(1), bug ? 1 : 0); }
+
+// Twice as long as it takes to be certain of a deadlock.
+__global__ void wait_for_the_clock(volatile int* flag) {
+  constexpr long long kCycles = 2'000'000'000;
+  for (const long long start = clock64(); (flag == nullptr || *flag == 0) && clock64() - start < kCycles;) {
+  }
+}
+
+SCENARIO(time_out) { wait_for_the_clock<<<1, 1>>>(Buffer(1)); }
