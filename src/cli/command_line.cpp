@@ -19,6 +19,7 @@ namespace {
 
 constexpr int kMaxGpus = 16;
 constexpr int kMaxThreads = 1024;
+constexpr int kMaxSharedBytes = 1 << 24;  // Far more than any GPU has.
 
 constexpr const char* kProgramHelp = R"(PROGRAM is one or more .cu and .cpp files, an executable, or a command on PATH:
   warpwise run matmul.cu -- 512
@@ -143,7 +144,8 @@ void add_occupancy(CLI::App& app, OccupancyOptions& options, int& status) {
       ->check(CLI::Range(0, 1 << 16));
   verb.add_option("--shared", options.shared_bytes, "Shared memory of a block, as 4096 or 4k")
       ->option_text("BYTES")
-      ->transform(CLI::AsSizeValue(false));
+      ->transform(CLI::AsSizeValue(false))
+      ->check(CLI::Range(0, kMaxSharedBytes));
   add_tool_options(verb, options.tool);
   verb.remove_option(verb.get_option("--json"));
   verb.get_option("--gpu")->description("A virtual GPU, or g80, gt200, fermi, kepler, maxwell, pascal or volta");

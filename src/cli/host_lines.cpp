@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 
 #include "support/loaded_code.h"
@@ -30,7 +31,8 @@ void drop_start_up(std::vector<SourceLocation>& frames) {
 }
 
 bool is_system_library(const std::string& module) {
-  return module.starts_with("/usr/lib") || module.starts_with("/lib");
+  constexpr std::array kFolders{"/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/"};
+  return std::ranges::any_of(kFolders, [&](const char* folder) { return module.starts_with(folder); });
 }
 
 }  // namespace

@@ -37,6 +37,11 @@ constexpr KnownOption kKnownOptions[] = {
     {"-g", "--debug", false},
     {"-G", "--device-debug", false},
     {"-lineinfo", "--generate-line-info", false},
+    {"-c", "--compile", false},
+    {"-dc", "--device-c", false},
+    {"-E", "--preprocess", false},
+    {"-fatbin", "--fatbin", false},
+    {"-lib", "--lib", false},
     {"-ptx", "--ptx", false},
     {"-cubin", "--cubin", false},
     {"-ltoir", "--ltoir", false},
@@ -72,7 +77,7 @@ std::string virtual_architecture(const NvccFlag& flag) {
 
 }  // namespace
 
-Words split_words(std::string_view text) {
+Words split_words(std::string_view text, Comments comments) {
   Words words;
   bool in_word = false;
   char quote = 0;
@@ -82,6 +87,7 @@ Words split_words(std::string_view text) {
       in_word = false;
       continue;
     }
+    if (!in_word && letter == '#' && comments == Comments::Allowed) break;
     if (!std::exchange(in_word, true)) words.emplace_back();
     const char next = at + 1 < text.size() ? text[at + 1] : '\0';
     if (letter == '\\' && next != '\0' && (quote == 0 || (quote == '"' && (next == '"' || next == '\\')))) {

@@ -16,8 +16,10 @@ struct NvccFlag {
 };
 using NvccFlags = std::vector<NvccFlag>;
 
-// Splits at blanks, with quotes and backslashes as in a shell. Nothing is expanded.
-Words split_words(std::string_view text);
+// Splits at blanks, with quotes and backslashes as in a shell. Nothing is expanded. A comment runs from a word that
+// starts with # to the end of the text.
+enum class Comments : bool { None, Allowed };
+Words split_words(std::string_view text, Comments comments = Comments::None);
 
 NvccFlags parse_nvcc_flags(const Words& words);
 Words to_words(const NvccFlags& flags);

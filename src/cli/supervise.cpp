@@ -90,8 +90,8 @@ Outcome supervise(const char* tool, const ToolOptions& options) {
   const int status = run_as_child(program);
   const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
   if (signal != 0) notify(fmt::format("{} was ended by signal {} ({}).", program.argv[0], signal, strsignal(signal)));
-  return {signal != 0 ? support::kExitBySignal + signal : WEXITSTATUS(status), signal,
-          records::read_lines(folder.path()), std::move(program.executable)};
+  return {signal != 0 ? support::kExitBySignal + signal : WEXITSTATUS(status), records::read_lines(folder.path()),
+          std::move(program.executable)};
 }
 
 }  // namespace warpwise::cli

@@ -8,7 +8,6 @@ namespace warpwise::cli {
 
 struct Outcome {
   int status = 0;  // The program's, or 128 plus the signal that ended it.
-  int signal = 0;  // Zero if it exited by itself.
   Words records;   // See records/channel.h.
   Executable executable;
 };

@@ -80,11 +80,8 @@ void Suppressions::add_rules(const std::string& name, std::string text) {
   for (std::string line; std::getline(lines, line);) {
     ++number;
     std::erase(line, '\r');
-    for (size_t hash = 0; (hash = line.find('#', hash)) != std::string::npos; ++hash) {
-      if (hash == 0 || line[hash - 1] == ' ' || line[hash - 1] == '\t') line.erase(hash);
-    }
     try {
-      if (const Words words = split_words(line); !words.empty()) rules_.push_back(parse_rule(words));
+      if (const Words words = split_words(line, Comments::Allowed); !words.empty()) rules_.push_back(parse_rule(words));
     } catch (const std::runtime_error& failure) {
       fail("{}:{}: {} A rule looks like `race file=scan.cu line=12`.", name, number,
            report::shortened(report::printable(failure.what()), kMaxErrorLength));

@@ -76,8 +76,15 @@ std::string uri_of(const std::string& file) {
   return uri;
 }
 
+// A single brace, as in the name of a lambda, would start a placeholder.
+Json sarif_message(std::string_view text) {
+  std::string escaped;
+  for (const char character : text) escaped.append(character == '{' || character == '}' ? 2 : 1, character);
+  return {{"text", escaped}};
+}
+
 Json sarif_location(const Finding& finding, const Event& event) {
-  Json json{{"message", {{"text", caption(finding, event)}}}};
+  Json json{{"message", sarif_message(caption(finding, event))}};
   if (const SourceLocation* own = own_location(event); own != nullptr && own->line != 0) {
     Json region{{"startLine", own->line}};
     if (own->column != 0) region["startColumn"] = own->column;
@@ -89,7 +96,7 @@ Json sarif_location(const Finding& finding, const Event& event) {
 Json sarif_result(const Finding& finding) {
   Json result{{"ruleId", kind_of(finding.problem)},
               {"level", "error"},
-              {"message", {{"text", fmt::format("{}. {}", headline(finding), cure(finding))}}},
+              {"message", sarif_message(fmt::format("{}. {}", headline(finding), cure(finding)))},
               {"occurrenceCount", finding.count},
               {"locations", Json::array({sarif_location(finding, finding.events.front())})}};
   for (size_t i = 1; i < finding.events.size(); ++i) {
@@ -120,7 +127,7 @@ std::string render_sarif(const CheckReport& report) {
   for (const Finding& finding : report.findings) results.push_back(sarif_result(finding));
   Json notifications = Json::array();
   for (const std::string& warning : report.warnings) {
-    notifications.push_back({{"level", "warning"}, {"message", {{"text", warning}}}});
+    notifications.push_back({{"level", "warning"}, {"message", sarif_message(warning)}});
   }
   const Json run{
       {"tool", {{"driver", {{"name", "Warpwise"}, {"version", WARPWISE_VERSION}, {"rules", rules}}}}},

@@ -15,6 +15,11 @@ TEST(SplitWords, FollowsShellQuotingAndExpandsNothing) {
   EXPECT_THROW(split_words("-DA='x"), std::runtime_error);
 }
 
+TEST(SplitWords, TakesCommentsOnRequest) {
+  EXPECT_EQ(split_words("a#1 'b #2' # it's over", Comments::Allowed), (Words{"a#1", "b #2"}));
+  EXPECT_EQ(split_words("a #b"), (Words{"a", "#b"}));
+}
+
 TEST(DefaultFlags, GiveWayToTheUsersOfTheSameKind) {
   EXPECT_EQ(defaults_beside("-O3"),
             split_words("-arch=sm_90 -std=c++17 -lineinfo -g -Xcompiler=-gdwarf-4 -cudart=shared"));

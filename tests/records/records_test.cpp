@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "records/channel.h"
+#include "report/check_report.h"
 #include "report/source_files.h"
 #include "report/terminal.h"
 #include "support/files.h"
@@ -53,6 +54,11 @@ TEST(Symbols, LeaveOutTheNamespacesThatNvccMakesUp) {
 
 TEST(Report, UsersTextCannotSteerATerminal) {
   EXPECT_EQ(report::printable("a\tb\x1B[2J\xC2\x9B é\xFF"), "a b\uFFFD[2J\uFFFD\uFFFD é\uFFFD");
+}
+
+TEST(Report, BracesAreNoPlaceholdersInSarif) {
+  const records::Finding finding{.events = {{.kernel = "run<{lambda()#1}>"}}};
+  EXPECT_NE(report::render_sarif({.findings = {finding}}).find("run<{{lambda()#1}}>"), std::string::npos);
 }
 
 TEST(Report, ReadsSourcesInOtherEncodings) {

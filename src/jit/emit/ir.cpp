@@ -191,7 +191,7 @@ void Ir::jump(Label label) { write("br label %" + name_of(label)); }
 
 void Ir::branch(const Term& condition, Label yes, Label no, Odds odds) {
   write(fmt::format("br {}, label %{}, label %{}{}", condition.typed(), name_of(yes), name_of(no),
-                    odds == Odds::Even ? "" : fmt::format(", !prof !{}", static_cast<int>(odds))));
+                    odds == Odds::Likely ? ", !prof !1" : ""));
 }
 
 void Ir::require(const Term& condition, Label otherwise, Odds odds) {
@@ -235,7 +235,6 @@ std::string Ir::finish() && {
   return text + R"(declare void @llvm.x86.avx.vzeroupper()
 !0 = !{}
 !1 = !{!"branch_weights", i32 2000, i32 1}
-!2 = !{!"branch_weights", i32 1, i32 2000}
 )";
 }
 

@@ -57,7 +57,7 @@ struct Meeting {
   std::vector<std::pair<Label, std::vector<Term>>> arrivals;
 };
 
-enum class Odds : uint8_t { Even, Likely, Unlikely };
+enum class Odds : uint8_t { Even, Likely };
 
 // Instructions are named as LLVM names them: "add", "icmp ult", "zext".
 class Ir {
