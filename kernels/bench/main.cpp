@@ -117,7 +117,9 @@ Tables run_jobs(const std::vector<Job>& jobs, const Machine& machine, bool sizes
   return tables;
 }
 
-void write_file(const std::string& path, const std::string& text, std::ios::openmode mode = std::ios::trunc) {
+void write_file(const std::string& path, const std::string& text) {
+  // /dev/stdout may be the file that the tables have gone to.
+  const std::ios::openmode mode = path.starts_with("/dev/std") ? std::ios::app : std::ios::trunc;
   if (!(std::ofstream(path, mode) << text << std::flush)) {
     throw std::runtime_error("cannot write '" + path + "'. Check its folder and permissions.");
   }
@@ -130,8 +132,6 @@ bool has_wrong_row(const Table& table) {
 int run(const Request& request) {
   const Machine machine = describe_machine();
   const std::vector<Job> jobs = plan_jobs(request, machine);
-  // A bad path should not cost a whole run, nor a failed run the earlier report.
-  if (request.json_file) write_file(*request.json_file, "", std::ios::app);
   print(as_text(machine));
   const Tables tables = run_jobs(jobs, machine, request.sizes.empty());
   if (request.json_file) write_file(*request.json_file, as_json(machine, tables));

@@ -173,11 +173,13 @@ Words separate_program(const CLI::App& verb, const Words& words, ProgramOptions&
     } else if (word->starts_with('-')) {
       const size_t equals = word->find('=');
       const std::string name = word->substr(0, equals);
-      ours.push_back(name);
-      if (equals != std::string::npos) {
-        ours.push_back(word->substr(equals + 1));
-      } else if (takes_value(verb, name) && word + 1 != words.end()) {
-        ours.push_back(*++word);
+      if (!takes_value(verb, name)) {
+        ours.push_back(*word);
+      } else if (equals != std::string::npos) {
+        ours.insert(ours.end(), {name, word->substr(equals + 1)});
+      } else {
+        ours.push_back(name);
+        if (word + 1 != words.end()) ours.push_back(*++word);
       }
     } else if (has_sources || is_source(*word)) {
       has_sources = true;

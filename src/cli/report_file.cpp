@@ -1,5 +1,6 @@
 #include "cli/report_file.h"
 
+#include <elf.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -8,6 +9,7 @@
 #include <fstream>
 
 #include "cli/error.h"
+#include "cli/executable.h"
 #include "cli/sources.h"
 #include "support/files.h"
 #include "support/temporary.h"
@@ -22,6 +24,9 @@ ReportFile::ReportFile(std::string_view option, const std::string& name) {
   std::error_code ignored;
   const fs::file_status status = fs::status(name, ignored);
   if (fs::is_directory(status) || name.ends_with('/')) fail("{} needs a file, and {} is a folder.", option, name);
+  if (fs::is_regular_file(status) && support::read_range(Executable(name).file, 0, SELFMAG) == ELFMAG) {
+    fail("{} would overwrite the program {}. Give it a file name of its own.", option, name);
+  }
   is_stream_ = fs::is_other(status) || name.starts_with("/dev/std") || name.starts_with("/dev/fd/");
   path_ = is_stream_ ? fs::path(name) : fs::weakly_canonical(fs::absolute(name));
   const bool is_writable = (!fs::exists(status) || access(path_.c_str(), W_OK) == 0) &&

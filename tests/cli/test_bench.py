@@ -76,6 +76,7 @@ def test_bad_requests_are_explained(shell: Shell, words: list[str], cause: str) 
 
 @pytest.mark.parametrize(("operation", "size"), [("sum", "2^40"), ("transpose-64bit", "2^30"), ("matmul", "2^30")])
 def test_a_size_beyond_the_memory_is_explained(shell: Shell, operation: str, size: str) -> None:
-    done = shell.call("bench", operation, "--size", size)
+    done = shell.call("bench", operation, "--size", size, "--json", "b.json")
     assert done.returncode == 125
+    assert not (shell.folder / "b.json").exists()
     assert "smaller --size" in done.stderr

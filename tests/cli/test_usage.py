@@ -37,6 +37,7 @@ def test_help_and_version(shell: Shell) -> None:
         ("run --engine fast a.cu", "auto,interpreter,jit"),
         ("run --nvcc-flags=-c a.cu", "leave the output"),
         ("run --nvcc-flags=--device-c a.cu", "leave the output"),
+        ("check --json garbage ./garbage", "overwrite the program"),
         ("occupancy --shared 1000g", "--shared"),
         ("occupancy --shared -5", "--shared"),
         ("run --nvcc-flags='-g a.cu", "unclosed"),
@@ -58,6 +59,7 @@ def test_a_missing_nvcc(shell: Shell) -> None:
 def test_all_after_a_command_is_the_commands(shell: Shell) -> None:
     assert shell.output("echo", "--on", "a.cu", "--", "$x") == "--on a.cu -- $x\n"
     assert shell.output("--on=cpu", "echo", "--", "--help", "--") == "--help --\n"
+    assert shell.output("--verbose=false", "echo", "a") == "a\n"
     assert shell.output("--", "echo", "a") == "a\n"
 
 
