@@ -155,7 +155,7 @@ void release_barrier(Focus& focus, uint32_t number) {
     check_one_barrier(focus, arrivals);
     suspect_exited_threads(focus, arrivals.front());
   }
-  if (!arrivals.empty() || (block.block->live_warps & ~barrier.waiting) == 0) {
+  if (!arrivals.empty() || std::popcount(barrier.waiting) == std::ssize(block.warps)) {
     block.order.pass_whole_barrier(focus.world.timeline.advance());
   } else {
     block.order.pass_barrier(number, barrier.waiting);

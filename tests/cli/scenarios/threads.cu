@@ -140,19 +140,22 @@ SCENARIO(relaxed_unlock) {
   lock_in_every_thread<<<3, 64>>>(Buffer(1), Buffer(1), bug ? cuda::memory_order_relaxed : cuda::memory_order_release);
 }
 
-__global__ void producer_and_consumer(int* out, bool bug) {
+__global__ void producer_and_consumer(int* out, bool late_write) {
   __shared__ int cells[32];
   const int lane = threadIdx.x % 32;
   if (threadIdx.x < 32) {
     cells[lane] = lane;  // outside_named_barrier: race
     asm volatile("bar.arrive 1, 64;" ::: "memory");
-  } else if (threadIdx.x < 64 || bug) {
+    if (late_write) cells[lane] = 1;  // write_before_exit: race
+  } else {
+    if (late_write) __nanosleep(1);  // The producer is gone by then.
     if (threadIdx.x < 64) asm volatile("bar.sync 1, 64;" ::: "memory");
-    out[threadIdx.x] = cells[lane];  // outside_named_barrier: race
+    out[threadIdx.x] = cells[lane];  // outside_named_barrier: race, write_before_exit: race
   }
 }
 
-SCENARIO(outside_named_barrier) { producer_and_consumer<<<1, 96>>>(Buffer(96), bug); }
+SCENARIO(outside_named_barrier) { producer_and_consumer<<<1, bug ? 96 : 64>>>(Buffer(96), false); }
+SCENARIO(write_before_exit) { producer_and_consumer<<<1, 64>>>(Buffer(64), bug); }
 
 __global__ void use_mbarrier(int* out, int expected, bool late_write) {
   __shared__ int cells[64];
