@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cmath>
 #include <vector>
 
@@ -220,6 +221,33 @@ static void odd_arguments() {
   STATUS(cublasSetSmCountTarget(handle, 1000));
 }
 
+template <class Call>
+static void count_nans(const char* what, Call call) {
+  std::vector<float> values(kCount, 1);
+  float* c = upload(values);
+  MUST(call(c));
+  MUST(cublasGetVector(kCount, sizeof(float), c, 1, values.data(), 1));
+  printf("%s: %td NaNs\n", what, std::count_if(values.begin(), values.end(), [](float x) { return std::isnan(x); }));
+}
+#define NANS(...) count_nans(#__VA_ARGS__, [&](float* c) { return __VA_ARGS__; })
+
+static void zero_factors_and_steps() {
+  const float zero = 0, two = 2, *a = sample<float>(1), *nan = upload(std::vector<float>(kCount, NAN));
+  const auto lower = CUBLAS_FILL_MODE_LOWER;
+  const auto left = CUBLAS_SIDE_LEFT;
+  TRY(float, cublasSgemv(handle, N, 3, 3, &two, a, 3, a, 1, &two, c, 0));
+  TRY(float, cublasSsymv(handle, lower, 4, &zero, a, 4, a, 1, &two, c, -2));
+  NANS(cublasSsymv(handle, lower, 4, &zero, nan, 4, a, 1, &two, c, -2));
+  NANS(cublasSsymm(handle, left, lower, 4, 3, &zero, a, 4, nan, 4, &two, c, 5));
+  NANS(cublasSsyrk(handle, lower, N, 4, 3, &zero, nan, 4, &two, c, 5));
+  NANS(cublasStrmm(handle, left, lower, N, CUBLAS_DIAG_NON_UNIT, 4, 3, &zero, nan, 4, a, 4, c, 5));
+  NANS(cublasStrsm(handle, left, lower, N, CUBLAS_DIAG_NON_UNIT, 4, 3, &zero, nan, 4, c, 5));
+  const float* factors = upload<float>({zero, two});
+  MUST(cublasSetPointerMode(handle, CUBLAS_POINTER_MODE_DEVICE));
+  NANS(cublasSgemm(handle, N, N, 4, 3, 3, factors, nan, 4, a, 3, factors + 1, c, 5));
+  MUST(cublasSetPointerMode(handle, CUBLAS_POINTER_MODE_HOST));
+}
+
 static void destroying_waits() {
   cudaStream_t stream;
   MUST(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
@@ -338,6 +366,7 @@ int main() {
   vectors();
   complex_numbers();
   odd_arguments();
+  zero_factors_and_steps();
   in_a_graph();
   on_the_host();
   destroying_waits();

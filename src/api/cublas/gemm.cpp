@@ -75,14 +75,17 @@ void multiply_into(const Product& p, int64_t i, Number alpha, Number beta, const
   std::vector<Number> b_storage;
   const auto a = widened(matrix(p.a.at<const In>(i), p.m, p.k, p.a.leading, p.on_a).located(), a_storage);
   const auto b = widened(matrix(p.b.at<const In>(i), p.k, p.n, p.b.leading, p.on_b).located(), b_storage);
-  general_product(p.on_a, p.on_b, p.m, p.n, p.k, alpha, a.pointer, a.leading, b.pointer, b.leading, beta, c.pointer,
-                  c.leading);
+  add_product(alpha, beta, c, [&](Number factor, Number kept, const Matrix<Number>& to) {
+    general_product(p.on_a, p.on_b, p.m, p.n, p.k, factor, a.pointer, a.leading, b.pointer, b.leading, kept, to.pointer,
+                    to.leading);
+  });
 }
 
 template <class In, class Out, class Number>
-void compute(const Product& p, int64_t i, Number alpha, Number beta) {
+void compute(const Product& p, int64_t i, Number alpha, Number beta, bool has_host_scalars) {
   const Matrix<Out> c = matrix(p.c.at<Out>(i), p.m, p.n, p.c.leading).located();
-  const bool has_product = alpha != Number{} && p.k != 0;
+  // cuBLAS skips the product only if the host can see that its factor is zero.
+  const bool has_product = (alpha != Number{} || !has_host_scalars) && p.k != 0;
   if constexpr (std::is_same_v<Out, Number>) {
     if (has_product) return multiply_into<In>(p, i, alpha, beta, c);
   }
@@ -108,10 +111,10 @@ void submit_product(const Call& call, const Product& p) {
   }
   const Scalar alpha(call, static_cast<const Factor*>(p.alpha));
   const Scalar beta(call, static_cast<const Factor*>(p.beta));
-  call.submit([=] {
+  call.submit([=, has_host_scalars = call.has_host_scalars()] {
     using Number = NumberFor<Out>;
     for (int64_t i = 0; i < p.count; ++i)
-      compute<In, Out>(p, i, static_cast<Number>(alpha.get()), static_cast<Number>(beta.get()));
+      compute<In, Out>(p, i, static_cast<Number>(alpha.get()), static_cast<Number>(beta.get()), has_host_scalars);
   });
 }
 

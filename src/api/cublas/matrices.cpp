@@ -20,7 +20,6 @@ void gemv(const Call& call, cublasOperation_t operation, int64_t m, int64_t n, c
   const int64_t rows = operation == CUBLAS_OP_N ? m : n;
   const int64_t columns = operation == CUBLAS_OP_N ? n : m;
   const Matrix<const T> stored = matrix(a, rows, columns, lda, operation);
-  require(y_step != 0, "the result's step is zero");
   if (m == 0 || n == 0) return;
   call.submit([=, first = Scalar(call, alpha), second = Scalar(call, beta)] {
     std::vector<T> product(rows);
@@ -30,8 +29,9 @@ void gemv(const Call& call, cublasOperation_t operation, int64_t m, int64_t n, c
           gathered<T>({x, columns, x_step}).data(), 1, T{0}, product.data(), 1);
     }
     const T kept = second.get();
-    const Vector<T> result = Vector<T>{y, rows, y_step}.located();
-    for (int64_t i = 0; i < rows; ++i) result[i] = product[i] + scaled(kept, result[i]);
+    // With a step of zero all the rows race for one element, and on a card the first wins.
+    const Vector<T> result = Vector<T>{y, y_step != 0 ? rows : 1, y_step}.located();
+    for (int64_t i = 0; i < result.size; ++i) result[i] = product[i] + scaled(kept, result[i]);
   });
 }
 

@@ -5,6 +5,7 @@
 #include <climits>
 #include <cstdlib>
 #include <optional>
+#include <vector>
 
 #include "api/cublas/entry.h"
 #include "runtime/copy.h"
@@ -100,6 +101,32 @@ Real<T> magnitude(T value) {
 template <class T>
 T scaled(T factor, const T& value) {
   return factor == T{} ? T{} : factor * value;
+}
+
+// Calls `compute(alpha, beta, matrix)` to leave alpha times a product, plus beta times `result`, there. With a zero
+// alpha OpenBLAS skips the product. Several of cuBLAS's routines do not, so an infinity or NaN in it still makes a NaN.
+template <class T, class Factor, class Compute>
+void add_product(Factor alpha, Factor beta, const Matrix<T>& result, Compute compute) {
+  compute(alpha, beta, result);
+  if (alpha != Factor{}) return;
+  std::vector<T> storage(result.rows * result.columns);
+  const Matrix<T> product{storage.data(), result.rows, result.columns, result.rows};
+  compute(Factor{1}, Factor{}, product);
+  for (int64_t column = 0; column < result.columns; ++column) {
+    for (int64_t row = 0; row < result.rows; ++row) {
+      if (!std::isfinite(magnitude(product(row, column)))) result(row, column) += product(row, column) * alpha;
+    }
+  }
+}
+
+// The same for `compute(alpha)`, which replaces `result` by alpha times something.
+template <class T, class Compute>
+void scale_product(T alpha, const Matrix<T>& result, Compute compute) {
+  if (alpha != T{}) return compute(alpha);
+  compute(T{1});
+  for (int64_t column = 0; column < result.columns; ++column) {
+    for (int64_t row = 0; row < result.rows; ++row) result(row, column) *= alpha;
+  }
 }
 
 }  // namespace warpwise::blas

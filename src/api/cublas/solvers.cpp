@@ -29,8 +29,10 @@ struct Triangular {
 
   template <class T>
   void solve(T alpha, const Matrix<const T>& a, const Matrix<T>& b) const {
-    openblas<T, cblas_strsm, cblas_dtrsm, cblas_ctrsm, cblas_ztrsm>(side, part, operation, diagonal, b.rows, b.columns,
-                                                                    alpha, a.pointer, a.leading, b.pointer, b.leading);
+    scale_product(alpha, b, [&](T factor) {
+      openblas<T, cblas_strsm, cblas_dtrsm, cblas_ctrsm, cblas_ztrsm>(
+          side, part, operation, diagonal, b.rows, b.columns, factor, a.pointer, a.leading, b.pointer, b.leading);
+    });
   }
 };
 
@@ -71,9 +73,11 @@ void trmm(const Call& call, cublasSideMode_t side, cublasFillMode_t fill, cublas
     const Matrix<const T> from = other.located();
     const Matrix<T> to = result.located();
     for (int64_t column = 0; column < n; ++column) std::memmove(&to(0, column), &from(0, column), m * sizeof(T));
-    openblas<T, cblas_strmm, cblas_dtrmm, cblas_ctrmm, cblas_ztrmm>(form.side, form.part, form.operation, form.diagonal,
-                                                                    m, n, scalar.get(), square.located().pointer, lda,
-                                                                    to.pointer, ldc);
+    scale_product(scalar.get(), to, [&](T factor) {
+      openblas<T, cblas_strmm, cblas_dtrmm, cblas_ctrmm, cblas_ztrmm>(form.side, form.part, form.operation,
+                                                                      form.diagonal, m, n, factor,
+                                                                      square.located().pointer, lda, to.pointer, ldc);
+    });
   });
 }
 
