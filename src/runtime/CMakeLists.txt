@@ -16,17 +16,19 @@ add_library(warpwise_runtime SHARED
   check_tool.cpp
   context.cpp
   copy.cpp
-  device_calls/conditional.cpp
+  device_calls/graphs.cpp
   device_calls/heap.cpp
   device_calls/nested.cpp
   device_calls/nested_work.cpp
   device_calls/print.cpp
   device_calls/table.cpp
+  error_log.cpp
   error_texts.cpp
   event.cpp
   function.cpp
   graphs/buffer.cpp
   graphs/capture.cpp
+  graphs/device_launch.cpp
   graphs/dot.cpp
   graphs/executable.cpp
   graphs/graph.cpp

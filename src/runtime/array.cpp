@@ -140,8 +140,11 @@ cudaArray_t Arrays::allocate(const Context& context, const ArrayDescription& des
   const auto count = [](size_t size) { return std::max(static_cast<int>(size), 1); };
   engine::texture::Level level{0, count(width), count(height), count(depth),
                                width * texel_format(description.channels).texel_bytes()};
-  const Allocation request{
-      .size = level.row(0, level.slices), .device = context.device(), .context = context.id(), .internal = true};
+  const Allocation request{.size = level.row(0, level.slices),
+                           .device = context.device(),
+                           .context = context.id(),
+                           .internal = true,
+                           .is_array = true};
   level.address = Runtime::get().memory().allocate(request).address;
   if (Tool* tool = Tool::active()) tool->on_array(level.address, request.size);
   return arrays_.add<cudaArray_t>(std::make_shared<Array>(Array{description, level, context.id(), is_mipmap_level}));

@@ -64,7 +64,8 @@ class Context : public std::enable_shared_from_this<Context> {
   DeviceHeap& heap() { return heap_; }
   TextureObjects& textures() { return textures_; }
 
-  std::atomic<unsigned> flags;  // Only cudaDeviceSyncMemops changes anything.
+  std::atomic<unsigned> flags;       // Only cudaDeviceSyncMemops changes anything.
+  std::atomic<int> attachments = 0;  // By cuCtxAttach.
   std::atomic<cudaFuncCache> cache_preference = cudaFuncCachePreferNone;
 
  private:

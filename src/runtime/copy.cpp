@@ -58,8 +58,16 @@ void require_pitches(size_t to, size_t from, const Extent& extent) {
 
 Extent extent_of(const cudaExtent& extent) { return {extent.width, extent.height, extent.depth}; }
 
-bool always_blocks(const Stream& stream, Blocking blocking) {
-  return blocking == Blocking::Synchronous && (stream.context()->flags & cudaDeviceSyncMemops) != 0;
+bool always_blocks(const Stream& stream, const Region& region) {
+  return region.always_blocks || (stream.context()->flags & cudaDeviceSyncMemops) != 0;
+}
+
+bool blocks_host(const Stream& stream, const CopyWork& copy, Blocking blocking) {
+  const Region& to = copy.to;
+  const Region& from = copy.from;
+  if (blocking == Blocking::Asynchronous)
+    return to.is_pageable || from.is_pageable || (to.is_on_host() && from.is_on_host());
+  return !to.is_on_device || !from.is_on_device || always_blocks(stream, to) || always_blocks(stream, from);
 }
 
 bool reaches_peer(const CopyWork& copy, const Stream& stream) {
@@ -90,6 +98,8 @@ Region region_at(const Pitched& rows, const Extent& extent, bool on_device) {
     region.start = allocation->contents_at(rows.address);
     region.is_on_device = allocation->kind == Allocation::Kind::Device;
     region.is_managed = allocation->kind == Allocation::Kind::Managed;
+    region.is_array = allocation->is_array;
+    region.always_blocks = allocation->always_blocks;
     region.device = allocation->device;
     return region;
   }
@@ -156,16 +166,13 @@ void submit_copy(Stream& stream, CopyWork copy, Blocking blocking) {
   const bool is_small = copy.extent.width * copy.extent.height * copy.extent.depth <= kMaxStagedBytes;
   if (blocking == Blocking::Asynchronous && copy.from.is_pageable && copy.to.is_on_device && is_small)
     stage_source(copy);
-  const bool waits = blocking == Blocking::Synchronous ? !(copy.to.is_on_device && copy.from.is_on_device)
-                                                       : copy.to.is_pageable || copy.from.is_pageable ||
-                                                             (copy.to.is_on_host() && copy.from.is_on_host());
-  waits || always_blocks(stream, blocking) ? stream.submit_and_wait(std::move(copy)) : stream.submit(std::move(copy));
+  blocks_host(stream, copy, blocking) ? stream.submit_and_wait(std::move(copy)) : stream.submit(std::move(copy));
 }
 
 void submit_fill(Stream& stream, const FillWork& fill, Blocking blocking) {
   if (fill.extent.is_empty()) return;
-  const bool waits = blocking == Blocking::Synchronous && !fill.to.is_on_device;
-  waits || always_blocks(stream, blocking) ? stream.submit_and_wait(fill) : stream.submit(fill);
+  const bool waits = blocking == Blocking::Synchronous && (!fill.to.is_on_device || always_blocks(stream, fill.to));
+  waits ? stream.submit_and_wait(fill) : stream.submit(fill);
 }
 
 void perform(const CopyWork& copy) {

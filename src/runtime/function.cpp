@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "runtime/device_calls/graphs.h"
+#include "runtime/device_calls/nested.h"
 #include "runtime/module.h"
 #include "runtime/runtime.h"
 
@@ -61,6 +63,12 @@ Function::Function(Module& module, const engine::Image::Symbol& symbol)
 
 std::shared_ptr<const engine::Kernel> Function::kernel(bool in_clusters) const {
   return module_.image().kernel(symbol_, in_clusters);
+}
+
+DeviceLaunches Function::launches() const {
+  const auto lowered = kernel();
+  return {std::ranges::any_of(lowered->system_functions, launches_kernel),
+          std::ranges::count(lowered->system_functions, &device_launch_graph) != 0};
 }
 
 std::vector<std::byte> Function::pack(const void* const* arguments) const {
@@ -120,6 +128,7 @@ LaunchShape Function::checked(LaunchShape given) const {
   require_at_most(lowered->entry().stack_bytes, kMaxLocalBytes, "bytes of local memory", "the limit is");
   check_cluster(shape);
   if (shape.cooperative) {
+    require(!launches().kernels, "a kernel that launches kernels cannot be cooperative", cudaErrorNotPermitted);
     require_at_most(shape.grid.count(), active_blocks(shape), "blocks in the cooperative launch",
                     "the device only holds", cudaErrorCooperativeLaunchTooLarge);
   }
@@ -170,6 +179,15 @@ cudaFuncAttributes Function::attributes() const {
 }
 
 void Function::set_attribute(cudaFuncAttribute attribute, int value) {
+  apply_attribute(attribute, value);
+  is_set_[attribute] = true;
+}
+
+void Function::preset_attribute(cudaFuncAttribute attribute, int value) {
+  if (attribute >= is_set_.size() || !is_set_[attribute]) apply_attribute(attribute, value);
+}
+
+void Function::apply_attribute(cudaFuncAttribute attribute, int value) {
   switch (attribute) {
     case cudaFuncAttributeMaxDynamicSharedMemorySize:
       require(value >= 0 && value + kernel()->static_shared_bytes <= limit(cudaDevAttrMaxSharedMemoryPerBlockOptin),

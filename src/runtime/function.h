@@ -30,6 +30,14 @@ struct LaunchShape {
   std::optional<std::string> broken_limit() const;
 };
 
+// What a kernel's code can launch.
+struct DeviceLaunches {
+  bool kernels = false;
+  bool graphs = false;
+
+  bool covers(const DeviceLaunches& other) const { return (kernels || !other.kernels) && (graphs || !other.graphs); }
+};
+
 // A kernel in one context: its attributes, its limits and its occupancy.
 class Function {
  public:
@@ -40,6 +48,7 @@ class Function {
   const std::vector<engine::Slot>& parameters() const { return parameters_; }
   std::shared_ptr<const engine::Kernel> kernel(bool in_clusters = false) const;
 
+  DeviceLaunches launches() const;
   // `arguments` points to each value.
   std::vector<std::byte> pack(const void* const* arguments) const;
   // Throws the Error that a GPU gives for a launch beyond its limits. Adds the cluster that the kernel requires.
@@ -49,6 +58,8 @@ class Function {
 
   cudaFuncAttributes attributes() const;
   void set_attribute(cudaFuncAttribute attribute, int value);
+  // For what the kernel is given on a whole device. That does not replace what it has been given in this context.
+  void preset_attribute(cudaFuncAttribute attribute, int value);
   // The kernel's own preference comes before its context's, and a carveout before both.
   void set_cache_preference(cudaFuncCache preference) { own_cache_preference_ = preference; }
   void inherit_cache_preference(cudaFuncCache preference) { context_cache_preference_ = preference; }
@@ -65,11 +76,13 @@ class Function {
   size_t max_dynamic_shared() const;
   int max_threads(int registers) const;
   void check_cluster(LaunchShape& shape) const;
+  void apply_attribute(cudaFuncAttribute attribute, int value);
   void require_cluster(int axis, int size);
 
   Module& module_;
   const engine::Image::Symbol& symbol_;
   std::vector<engine::Slot> parameters_;
+  std::array<std::atomic<bool>, cudaFuncAttributeMax> is_set_{};
   std::atomic<int> max_dynamic_shared_ = -1;
   std::atomic<int> carveout_percent_ = -1;
   std::atomic<cudaFuncCache> own_cache_preference_ = cudaFuncCachePreferNone;

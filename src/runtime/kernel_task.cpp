@@ -61,7 +61,9 @@ engine::Launch describe_launch(KernelWork work, engine::LaunchContext& state) {
 class KernelTask final : public Task {
  public:
   KernelTask(KernelWork work, const std::shared_ptr<Context>& context)
-      : Task(Venue::Workers), state_{context, work.function}, grid_(describe_launch(std::move(work), state_)) {
+      : Task(Venue::Workers),
+        state_{context, work.function, work.graph_run},
+        grid_(describe_launch(std::move(work), state_)) {
     prints_ = std::ranges::count(grid_.launch().kernel->system_functions, &device_printf) != 0;
     if (prints_) context->output().expect();
     if (Tool* tool = Tool::active()) watch_ = tool->watch(*this, *state_.function, grid_);

@@ -8,6 +8,8 @@ namespace warpwise::runtime {
 namespace {
 
 constexpr cudaGraphEdgeData kFromTrigger{cudaGraphKernelNodePortProgrammatic, 0, cudaGraphDependencyTypeProgrammatic};
+constexpr cudaGraphEdgeData kFromBlockStart{cudaGraphKernelNodePortLaunchCompletion, 0,
+                                            cudaGraphDependencyTypeProgrammatic};
 constexpr cudaGraphEdgeData kFromStart{cudaGraphKernelNodePortLaunchCompletion};
 
 struct LaunchEvent {
@@ -45,7 +47,8 @@ void apply(const cudaLaunchAttribute& attribute, const Stream& stream, Options& 
       break;
     case cudaLaunchAttributeProgrammaticEvent:
       options.events.push_back(
-          event_of(stream, value.programmaticEvent.event, value.programmaticEvent.flags, kFromTrigger));
+          event_of(stream, value.programmaticEvent.event, value.programmaticEvent.flags,
+                   value.programmaticEvent.triggerAtBlockStart != 0 ? kFromBlockStart : kFromTrigger));
       break;
     case cudaLaunchAttributeLaunchCompletionEvent:
       options.events.push_back(
@@ -74,6 +77,8 @@ void launch_kernel(Stream& stream, KernelWork work, std::span<const cudaLaunchAt
   if (is_capturing(stream)) {
     capture_kernel(stream, std::move(work), std::move(options.hints), options.edge);
   } else {
+    require(!work.function->launches().graphs, "a kernel that launches graphs must itself be in a graph",
+            cudaErrorNotSupported);
     stream.after_launch(stream.enqueue(std::move(work)));
   }
   for (const auto& [event, is_external, edge] : options.events) event->record(stream, is_external, edge);

@@ -5,6 +5,8 @@
 
 #include <algorithm>
 #include <cstring>
+#include <fstream>
+#include <limits>
 
 #include "engine/lanes.h"
 #include "runtime/error.h"
@@ -37,6 +39,19 @@ bool is_mapped(uint64_t address, uint64_t size) {
   return address + size > address && msync(pointer_to(start), address + size - start, MS_ASYNC) == 0;
 }
 
+// Whether the kernel lists any of these bytes as closed to the host.
+bool host_lacks(Right right, uint64_t address, uint64_t size) {
+  std::ifstream maps("/proc/self/maps");
+  uint64_t start = 0;
+  uint64_t end = 0;
+  char dash = 0;
+  for (std::string rights; maps >> std::hex >> start >> dash >> end >> rights && start < address + size;) {
+    if (end > address && !rights.starts_with(right == Right::Write ? "rw" : "r")) return true;
+    maps.ignore(std::numeric_limits<std::streamsize>::max(), '\n');
+  }
+  return false;
+}
+
 }  // namespace
 
 Memory::Memory(int device_count, uint64_t bytes_per_device)
@@ -48,10 +63,11 @@ Memory::Memory(int device_count, uint64_t bytes_per_device)
 }
 
 bool Memory::can_reach(int accessor, const Mapping& mapping) const {
-  return !mapping.device || *mapping.device == accessor || devices_[*mapping.device].accessors[accessor];
+  return !mapping.device || *mapping.device == accessor ||
+         (!mapping.ignores_peers && devices_[*mapping.device].accessors[accessor]);
 }
 
-uint64_t Memory::map_pages(uint64_t size, uint64_t alignment, std::optional<int> device) {
+uint64_t Memory::map_pages(uint64_t size, uint64_t alignment, std::optional<int> device, bool ignores_peers) {
   const bool fits =
       size <= (device ? bytes_per_device_ - devices_[*device].used_bytes : std::min(space_.size(), kHostVisibleBytes));
   const auto pages =
@@ -59,7 +75,7 @@ uint64_t Memory::map_pages(uint64_t size, uint64_t alignment, std::optional<int>
   require(pages.has_value(), "there is not so much memory left", cudaErrorMemoryAllocation);
   // With guards, small allocations have pages of their own too, but must not fill the card any sooner.
   const uint64_t charged = size <= kLargestSmall ? round_up(size, kGranule) : pages->size;
-  const Mapping& mapping = mappings_[pages->address] = {*pages, charged, device};
+  const Mapping& mapping = mappings_[pages->address] = {*pages, charged, device, ignores_peers};
   if (device) devices_[*device].used_bytes = std::min(devices_[*device].used_bytes + charged, bytes_per_device_);
   for (int accessor = 0; accessor < std::ssize(devices_); ++accessor) {
     if (can_reach(accessor, mapping)) devices_[accessor].table.map(*pages);
@@ -68,7 +84,7 @@ uint64_t Memory::map_pages(uint64_t size, uint64_t alignment, std::optional<int>
 }
 
 void Memory::unmap_pages(uint64_t address) {
-  const auto [pages, charged, device] = mappings_.extract(address).mapped();
+  const auto [pages, charged, device, ignores_peers] = mappings_.extract(address).mapped();
   for (Device& accessor : devices_) accessor.table.unmap(pages);
   if (device) devices_[*device].used_bytes -= std::min(charged, devices_[*device].used_bytes);
   stop_sharing(pages);
@@ -87,12 +103,12 @@ Allocation Memory::place(Allocation request, uint64_t alignment) {
   const std::optional<int> device = home_of(request);
   const std::lock_guard lock(mutex_);
   if (has_own_pages(request.size)) {
-    request.address = map_pages(request.size, alignment, device);
+    request.address = map_pages(request.size, alignment, device, request.ignores_peers);
   } else {
     engine::RangeAllocator& heap = small_heap(device);
     std::optional<uint64_t> address;
     while (!(address = heap.take(round_up(request.size, kGranule), std::max(alignment, kGranule)))) {
-      heap.give(map_pages(kPageSize, alignment, device), kPageSize);
+      heap.give(map_pages(kPageSize, alignment, device, false), kPageSize);
     }
     request.address = *address;
   }
@@ -105,6 +121,10 @@ Allocation Memory::place(Allocation request, uint64_t alignment) {
 void Memory::register_host(Allocation request) {
   require(request.size != 0 && !is_ours(request.address) && is_mapped(request.address, request.size),
           "only the program's own memory can be registered");
+  const Right right = (request.flags & cudaHostRegisterReadOnly) != 0 ? Right::Read : Right::Write;
+  // The checker closes pages that a stream is using.
+  require(Tool::is_guarding() || !host_lacks(right, request.address, request.size),
+          "the host cannot read the memory, or cannot write it and cudaHostRegisterReadOnly is not given");
   std::unique_lock lock(mutex_);
   if (auto before = allocations_.lower_bound(request.address + request.size); before != allocations_.begin()) {
     --before;
@@ -114,7 +134,6 @@ void Memory::register_host(Allocation request) {
   request.contents = static_cast<std::byte*>(pointer_to(request.address));
   request.id = ++last_id_;
   allocations_[request.address] = request;
-  const Right right = (request.flags & cudaHostRegisterReadOnly) != 0 ? Right::Read : Right::Write;
   if (right == Right::Read) read_only_[request.address] = request.address + request.size;
   for (Device& device : devices_) device.table.map_host(request.address, request.size, right);
   lock.unlock();
@@ -160,6 +179,14 @@ std::optional<Allocation> Memory::find(uint64_t address) const {
   return std::prev(after)->second;
 }
 
+void Memory::set_always_blocks(uint64_t address, bool blocks) {
+  const std::optional<Allocation> allocation = find(address);
+  require(allocation.has_value(), "no allocation holds the address");
+  const std::lock_guard lock(mutex_);
+  if (const auto found = allocations_.find(allocation->address); found != allocations_.end())
+    found->second.always_blocks = blocks;
+}
+
 bool Memory::is_read_only(uint64_t address, uint64_t size) const {
   const std::lock_guard lock(mutex_);
   const auto after = read_only_.lower_bound(address + size);
@@ -188,7 +215,8 @@ bool Memory::set_peer_access(int accessor, int owner, bool allowed) {
   devices_[owner].accessors[accessor] = allowed;
   engine::PageTable& table = devices_[accessor].table;
   for (const auto& [address, mapping] : mappings_) {
-    if (mapping.device == owner) allowed ? table.map(mapping.pages) : table.unmap(mapping.pages);
+    if (mapping.device == owner && !mapping.ignores_peers)
+      allowed ? table.map(mapping.pages) : table.unmap(mapping.pages);
   }
   return true;
 }

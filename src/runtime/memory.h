@@ -39,6 +39,9 @@ struct Allocation {
   unsigned flags = 0;       // As the program gave them.
   bool internal = false;    // A module's variable or the like: the program may use it, but not free it.
   bool is_mapping = false;  // Adjacent ranges that the program has mapped itself.
+  bool is_array = false;
+  bool ignores_peers = false;  // A pool or a graph decides which devices reach it.
+  bool always_blocks = false;  // CU_POINTER_ATTRIBUTE_SYNC_MEMOPS.
   std::weak_ptr<Lender> lender;
 
   uint64_t address = 0;
@@ -65,6 +68,8 @@ class Memory {
 
   // The allocation that holds this byte.
   std::optional<Allocation> find(uint64_t address) const;
+  // Of the allocation that holds this byte. Throws an Error if none does.
+  void set_always_blocks(uint64_t address, bool blocks);
   // Whether the address lies where device pointers do, allocated or not.
   bool is_ours(uint64_t address) const { return space_.contains(address); }
   // Whether any of these bytes is one that devices may read but none may write.
@@ -101,11 +106,12 @@ class Memory {
     Pages pages;
     uint64_t charge;            // What it counts against the device's memory.
     std::optional<int> device;  // None for host-visible pages, which every device reaches.
+    bool ignores_peers = false;
   };
 
   bool has_own_pages(uint64_t size) const;
   Allocation place(Allocation request, uint64_t alignment);
-  uint64_t map_pages(uint64_t size, uint64_t alignment, std::optional<int> device);
+  uint64_t map_pages(uint64_t size, uint64_t alignment, std::optional<int> device, bool ignores_peers);
   void unmap_pages(uint64_t address);
   bool can_reach(int accessor, const Mapping& mapping) const;
   engine::RangeAllocator& small_heap(std::optional<int> device) {

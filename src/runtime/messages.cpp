@@ -10,6 +10,8 @@
 #include "ptx/error.h"
 #include "runtime/call_site.h"
 #include "runtime/error.h"
+#include "runtime/error_log.h"
+#include "runtime/error_texts.h"
 #include "runtime/tool.h"
 #include "support/exit_status.h"
 
@@ -67,6 +69,11 @@ std::string place_of(const engine::Fault& fault, std::string_view kernel) {
   return text;
 }
 
+cudaError_t logged(cudaError_t code, std::string_view reason) {
+  ErrorLog::get().add(fmt::format("{}: {}", error_text(code).name, reason));
+  return code;
+}
+
 }  // namespace
 
 void say(std::string_view message) {
@@ -106,12 +113,12 @@ cudaError_t current_error() noexcept {
     throw;
   } catch (const Error& error) {
     if (Tool* tool = Tool::active()) tool->on_error(error);
-    return error.code;
+    return logged(error.code, error.reason);
   } catch (const std::bad_alloc&) {
-    return cudaErrorMemoryAllocation;
+    return logged(cudaErrorMemoryAllocation, "the host has too little memory");
   } catch (const ptx::FormatError& error) {
     say(fmt::format("the device code cannot be read: {}", error.what()));
-    return cudaErrorInvalidPtx;
+    return logged(cudaErrorInvalidPtx, error.what());
   } catch (const std::exception& error) {
     stop(fmt::format("error: {}", error.what()));
   } catch (...) {

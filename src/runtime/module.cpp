@@ -47,7 +47,8 @@ std::shared_ptr<Function> Module::function(const engine::Image::Symbol* symbol) 
   const auto [entry, is_new] = functions_.try_emplace(symbol, *this, *symbol);
   Function& made = entry->second;
   if (is_new) {
-    for (const auto& [attribute, value] : library_->presets(made.name(), device_)) made.set_attribute(attribute, value);
+    for (const auto& [attribute, value] : library_->presets(made.name(), device_))
+      made.preset_attribute(attribute, value);
   }
   return {shared_from_this(), &made};
 }

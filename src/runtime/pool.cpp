@@ -109,6 +109,7 @@ uint64_t Pool::add_block(uint64_t size) {
           cudaErrorMemoryAllocation);
   Allocation request = request_;
   request.size = size;
+  request.ignores_peers = true;
   request.lender = weak_from_this();
   Memory& memory = Runtime::get().memory();
   const uint64_t address = memory.allocate(request).address;

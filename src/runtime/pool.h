@@ -36,6 +36,11 @@ class Pool final : public Lender, public std::enable_shared_from_this<Pool> {
   // An imported pool only lets the program import pointers.
   Pool(const cudaMemPoolProps& properties, bool is_imported);
 
+  // Null unless a pool has lent it.
+  static std::shared_ptr<Pool> of(const Allocation& allocation) {
+    return std::dynamic_pointer_cast<Pool>(allocation.lender.lock());
+  }
+
   // Under capture, this adds an allocation node instead.
   uint64_t allocate(uint64_t size, Stream& stream);
   void take_back(uint64_t address, Stream* stream) override;

@@ -37,9 +37,9 @@ HostThread& HostThread::get() {
 
 Runtime::Runtime()
     : settings_(read_settings()),
-      memory_(settings_.device_count, settings_.model->memory_bytes),
+      memory_(device_count(), settings_.model->memory_bytes),
       scheduler_(settings_.threads),
-      primary_contexts_(settings_.device_count) {
+      primary_contexts_(device_count()) {
   // Our threads do not survive a fork. Nor does NVIDIA's driver work after one.
   pthread_atfork(nullptr, nullptr, [] { is_forked_child = true; });
   std::atexit(close_output);
@@ -62,6 +62,7 @@ Runtime& Runtime::enter() {
   require(!is_forked_child, "CUDA was in use before the process forked", cudaErrorInitializationError);
   require(!Scheduler::is_in_callback(), "a host callback may make no CUDA call", cudaErrorNotPermitted);
   Runtime& runtime = get();
+  require(!runtime.settings_.repeats_a_card, "CUDA_VISIBLE_DEVICES names a device twice", cudaErrorInvalidDevice);
   require(runtime.device_count() != 0, "CUDA_VISIBLE_DEVICES leaves no device", cudaErrorNoDevice);
   return runtime;
 }
@@ -73,7 +74,7 @@ void Runtime::require_device(int device) const {
 std::optional<int> Runtime::attribute(int which, int device) const {
   require_device(device);
   const std::optional<int> value = model().find_attribute(which);
-  return value && which == cudaDevAttrPciBusId ? *value + device : value;
+  return value && which == cudaDevAttrPciBusId ? *value + settings_.cards[device] : value;
 }
 
 int Runtime::peer_attribute(int which, int device, int peer) const {
@@ -88,9 +89,7 @@ int Runtime::peer_attribute(int which, int device, int peer) const {
 
 std::array<char, 16> Runtime::uuid(int device) const {
   require_device(device);
-  std::array<char, 16> id{"warpwise gpu"};
-  id.back() = static_cast<char>(device);
-  return id;
+  return uuid_of(settings_.cards[device]);
 }
 
 std::string Runtime::pci_bus_id(int device) const {

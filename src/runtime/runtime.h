@@ -38,8 +38,9 @@ class Runtime {
   static Runtime& enter();
 
   const gpus::Model& model() const { return *settings_.model; }
-  int device_count() const { return settings_.device_count; }
+  int device_count() const { return static_cast<int>(settings_.cards.size()); }
   bool launches_block() const { return settings_.launches_block; }
+  bool loads_eagerly() const { return settings_.loads_eagerly; }
   void require_device(int device) const;
   // Nothing if there is no such attribute.
   std::optional<int> attribute(int which, int device) const;

@@ -5,11 +5,11 @@
 
 #include <charconv>
 #include <set>
+#include <sstream>
 #include <thread>
 
 #include "runtime/messages.h"
 #include "support/environment.h"
-#include "support/text.h"
 
 namespace warpwise::runtime {
 namespace {
@@ -37,28 +37,64 @@ int usable_cores() {
   return static_cast<int>(std::max(std::thread::hardware_concurrency(), 1U));
 }
 
-// As with NVIDIA's driver, the list ends at its first entry that names no device.
-int visible_among(int device_count) {
-  const char* list = std::getenv("CUDA_VISIBLE_DEVICES");
-  if (list == nullptr) return device_count;
-  std::set<int> visible;
-  for (const std::string& entry : support::split(list, ',')) {
-    const int index = to_number(entry).value_or(-1);
-    if (index < 0 || index >= device_count) break;
-    visible.insert(index);
+// As nvidia-smi writes it.
+std::string uuid_text(int card) {
+  std::string text = "GPU";
+  int index = 0;
+  for (const char byte : uuid_of(card)) {
+    const bool starts_group = index == 0 || (index >= 4 && index <= 10 && index % 2 == 0);
+    text += fmt::format("{}{:02x}", starts_group ? "-" : "", static_cast<unsigned char>(byte));
+    ++index;
   }
-  return static_cast<int>(visible.size());
+  return text;
+}
+
+// An entry begins with a card's number, or is as much of its UUID as tells it from the others.
+std::optional<int> card_named(const std::string& entry, int card_count) {
+  char* end = nullptr;
+  const long number = std::strtol(entry.c_str(), &end, 10);
+  if (end != entry.c_str()) return number >= 0 && number < card_count ? std::optional<int>(number) : std::nullopt;
+  std::vector<int> matches;
+  for (int card = 0; card < card_count && entry.size() > std::size("GPU"); ++card) {
+    if (uuid_text(card).starts_with(entry)) matches.push_back(card);
+  }
+  return matches.size() == 1 ? std::optional(matches.front()) : std::nullopt;
+}
+
+// As with NVIDIA's driver, the list ends at its first entry that names no card.
+std::vector<int> visible_among(int card_count) {
+  std::vector<int> cards;
+  const char* list = std::getenv("CUDA_VISIBLE_DEVICES");
+  while (list == nullptr && std::ssize(cards) < card_count) cards.push_back(static_cast<int>(cards.size()));
+  std::istringstream entries(list != nullptr ? list : "");
+  for (std::string entry; std::getline(entries, entry, ',');) {
+    const std::optional<int> card = card_named(entry, card_count);
+    if (!card) break;
+    cards.push_back(*card);
+  }
+  return cards;
 }
 
 }  // namespace
+
+std::array<char, 16> uuid_of(int card) {
+  std::array<char, 16> id{"warpwise gpu"};
+  id.back() = static_cast<char>(card);
+  return id;
+}
 
 Settings read_settings() {
   const std::string id = support::environment_value("WARPWISE_GPU");
   const gpus::Model* model = id.empty() ? &gpus::models().front() : gpus::find_model(id);
   if (model == nullptr) stop(fmt::format("error: WARPWISE_GPU is '{}'; `warpwise devices` lists the models", id));
-  return {model, visible_among(count_from("WARPWISE_GPUS", 1, kMaxDevices)),
+  const std::vector<int> cards = visible_among(count_from("WARPWISE_GPUS", 1, kMaxDevices));
+  const bool repeats_a_card = std::set(cards.begin(), cards.end()).size() != cards.size();
+  return {model,
+          repeats_a_card ? std::vector<int>() : cards,
+          repeats_a_card,
           count_from("WARPWISE_THREADS", usable_cores(), kMaxThreads),
-          to_number(support::environment_value("CUDA_LAUNCH_BLOCKING")).value_or(0) != 0};
+          to_number(support::environment_value("CUDA_LAUNCH_BLOCKING")).value_or(0) != 0,
+          support::environment_value("CUDA_MODULE_LOADING") == "EAGER"};
 }
 
 }  // namespace warpwise::runtime

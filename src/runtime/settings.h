@@ -1,5 +1,8 @@
 #pragma once
 
+#include <array>
+#include <vector>
+
 #include "gpus/model.h"
 
 namespace warpwise::runtime {
@@ -9,12 +12,16 @@ constexpr int kMaxDevices = 16;
 // What the command passes on in the environment: WARPWISE_GPU, WARPWISE_GPUS and WARPWISE_THREADS.
 struct Settings {
   const gpus::Model* model;
-  int device_count;  // Those that CUDA_VISIBLE_DEVICES leaves.
+  std::vector<int> cards;  // For each device, which of the machine's it is: CUDA_VISIBLE_DEVICES chooses them.
+  bool repeats_a_card;
   int threads;
   bool launches_block;  // CUDA_LAUNCH_BLOCKING.
+  bool loads_eagerly;   // CUDA_MODULE_LOADING, which is only reported.
 };
 
 // Stops the program if a variable makes no sense.
 Settings read_settings();
+
+std::array<char, 16> uuid_of(int card);
 
 }  // namespace warpwise::runtime

@@ -36,6 +36,7 @@ void StreamSet::append(uint64_t stream, Kind kind, const TaskPtr& task, std::vec
   if (Tool* tool = Tool::active()) tool->on_append(*task, stream);
   if (tails_.size() >= sweep_at_) forget_finished();
   add_predecessors(stream, kind, others);
+  if (gate_ != nullptr && !gate_->may_be_forgotten()) others.push_back(gate_);
   Runtime::get().scheduler().submit(task, others);
   tails_[stream] = task;
   if (kind == Kind::Blocking) since_legacy_[stream] = task;
@@ -61,10 +62,18 @@ std::vector<TaskPtr> StreamSet::unfinished() {
   return tasks;
 }
 
+void StreamSet::hold_all(const TaskPtr& task) {
+  const std::lock_guard lock(mutex_);
+  const std::array awaited{gate_, task};
+  gate_ = std::make_shared<Task>();
+  Runtime::get().scheduler().submit(gate_, awaited);
+}
+
 void StreamSet::clear() {
   const std::lock_guard lock(mutex_);
   tails_.clear();
   since_legacy_.clear();
+  gate_ = nullptr;
 }
 
 Stream::Stream(std::shared_ptr<Context> context, Kind kind, int priority)

@@ -20,6 +20,8 @@ class StreamSet {
   // What a task appended to this stream would wait for.
   std::vector<TaskPtr> unfinished(uint64_t stream, Kind kind);
   std::vector<TaskPtr> unfinished();
+  // All that is appended from now on waits for the task.
+  void hold_all(const TaskPtr& task);
   void clear();
 
  private:
@@ -31,6 +33,7 @@ class StreamSet {
   std::mutex mutex_;
   Tails tails_;
   Tails since_legacy_;  // Those of blocking streams that the legacy stream's last task does not follow.
+  TaskPtr gate_;
   uint64_t legacy_stream_ = 0;
   size_t sweep_at_ = 0;
 };

@@ -154,12 +154,12 @@ void VirtualMemory::map(uint64_t address, uint64_t size, Handle handle) {
   const std::lock_guard lock(mutex_);
   Block& block = held_block(handle);
   require(size <= block.size, "the range is larger than the memory");
-  const Memory::Pages* reserved = at_or_before(reservations_, address);
-  require(reserved != nullptr && address < end_of(*reserved) && size <= end_of(*reserved) - address,
-          "the range is not reserved");
+  require(size == block.size, "the memory can only be mapped whole", cudaErrorNotSupported);
+  require_reserved(address, size);
+  const Memory::Pages& reserved = reservation_at(address);
   const Mapping* last = at_or_before(mappings_, address + size - 1);
   require(last == nullptr || end_of(last->pages) <= address, "part of the range is mapped already");
-  const Memory::Pages pages{address, size, reserved->contents + (address - reserved->address)};
+  const Memory::Pages pages{address, size, reserved.contents + (address - reserved.address)};
   replace_contents(pages, MAP_SHARED, block.own_file ? block.own_file.get() : file_, block.offset);
   mappings_[address] = {pages, handle};
   ++block.mappings;
@@ -179,8 +179,14 @@ void VirtualMemory::unmap(uint64_t address, uint64_t size) {
 }
 
 void VirtualMemory::set_access(uint64_t address, uint64_t size, int device, unsigned flags) {
+  require(flags <= cudaMemAccessFlagsProtRead || flags == cudaMemAccessFlagsProtReadWrite,
+          "the kind of access is unknown");
   const std::lock_guard lock(mutex_);
-  for (Mapping* mapping : mappings_in(address, size)) {
+  const std::vector<Mapping*> mappings = mappings_in(address, size);
+  uint64_t mapped_bytes = 0;
+  for (const Mapping* mapping : mappings) mapped_bytes += mapping->pages.size;
+  require(mapped_bytes == size, "part of the range is not mapped");
+  for (Mapping* mapping : mappings) {
     mapping->access[device] = flags;
     memory().set_rights(mapping->pages, blocks_.at(mapping->handle).properties.device, mapping->access);
   }
@@ -189,6 +195,16 @@ void VirtualMemory::set_access(uint64_t address, uint64_t size, int device, unsi
 unsigned VirtualMemory::access(uint64_t address, int device) {
   const std::lock_guard lock(mutex_);
   return mapping_at(address).access[device];
+}
+
+Memory::Pages VirtualMemory::mapped_around(uint64_t address) {
+  const std::lock_guard lock(mutex_);
+  return mapping_at(address).pages;
+}
+
+Memory::Pages VirtualMemory::reserved_around(uint64_t address) {
+  const std::lock_guard lock(mutex_);
+  return reservation_at(address);
 }
 
 VirtualMemory::Block& VirtualMemory::held_block(Handle handle) {
@@ -203,15 +219,27 @@ VirtualMemory::Mapping& VirtualMemory::mapping_at(uint64_t address) {
   return *mapping;
 }
 
+const Memory::Pages& VirtualMemory::reservation_at(uint64_t address) {
+  const Memory::Pages* reserved = at_or_before(reservations_, address);
+  require(reserved != nullptr && address < end_of(*reserved), "the address is not reserved");
+  return *reserved;
+}
+
+// Reservations that touch count as one.
+void VirtualMemory::require_reserved(uint64_t address, uint64_t size) {
+  for (uint64_t next = address; next - address < size;) next = end_of(reservation_at(next));
+}
+
 std::vector<VirtualMemory::Mapping*> VirtualMemory::mappings_in(uint64_t address, uint64_t size) {
   require_whole_pages(size, address);
-  std::vector<Mapping*> all;
-  for (uint64_t done = 0; done < size; done += all.back()->pages.size) {
-    Mapping& mapping = mapping_at(address + done);
-    require(mapping.pages.address == address + done && mapping.pages.size <= size - done,
-            "the range holds only part of a mapping");
-    all.push_back(&mapping);
+  require_reserved(address, size);
+  for (const uint64_t edge : {address, address + size}) {
+    const Mapping* before = at_or_before(mappings_, edge - 1);
+    require(before == nullptr || end_of(before->pages) <= edge, "the range holds only part of a mapping");
   }
+  std::vector<Mapping*> all;
+  for (auto next = mappings_.lower_bound(address); next != mappings_.end() && next->first < address + size; ++next)
+    all.push_back(&next->second);
   return all;
 }
 

@@ -38,10 +38,13 @@ class VirtualMemory {
   Handle import_descriptor(int descriptor);
 
   void map(uint64_t address, uint64_t size, Handle handle);
-  // These two take a range of whole mappings.
+  // These two take a range of whole mappings. That of the first may have gaps.
   void unmap(uint64_t address, uint64_t size);
   void set_access(uint64_t address, uint64_t size, int device, unsigned flags);
   unsigned access(uint64_t address, int device);
+  // The mapping that holds an address, and its reservation.
+  Memory::Pages mapped_around(uint64_t address);
+  Memory::Pages reserved_around(uint64_t address);
 
  private:
   struct Block {
@@ -65,6 +68,8 @@ class VirtualMemory {
   Block& held_block(Handle handle);
   Mapping& mapping_at(uint64_t address);
   std::vector<Mapping*> mappings_in(uint64_t address, uint64_t size);
+  const Memory::Pages& reservation_at(uint64_t address);
+  void require_reserved(uint64_t address, uint64_t size);
   void free_if_unused(Handle handle);
 
   const int file_;

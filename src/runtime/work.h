@@ -12,11 +12,13 @@
 namespace warpwise::runtime {
 
 class Context;
+class GraphRun;
 
 struct KernelWork {
   std::shared_ptr<Function> function;
   LaunchShape shape;
   std::vector<std::byte> parameters;
+  std::shared_ptr<GraphRun> graph_run;  // As a graph runs it, if the graph's kernels can launch graphs.
 };
 
 // Rows of `width` bytes.
@@ -39,7 +41,9 @@ struct Region {
   std::shared_ptr<void> owner;  // Keeps it alive, where nothing else is sure to.
   uint64_t address = 0;         // Of `start`, as the program knows it.
   bool is_managed = false;
-  int device = 0;  // That holds it, if one does.
+  bool is_array = false;
+  bool always_blocks = false;  // A synchronous call on it waits, even one that would otherwise return at once.
+  int device = 0;              // That holds it, if one does.
 
   bool is_on_host() const { return !is_on_device && !is_managed; }
 };

@@ -1,5 +1,8 @@
 // What the runtime answers at the edges of its calls: bad arguments, defaults and odd orders.
 #include <cuda_runtime.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <cstdint>
 #include <cstdio>
@@ -352,8 +355,63 @@ static void reset_calls() {
   printf("counter is %d again, stack %zu\n", values[3], stack);
 }
 
+// Each in a process of its own, since CUDA reads the variable once.
+static void visible_devices() {
+  for (const char* list : {"", "0,0", " 0x,-1,0", ",0", "GPU-"}) {
+    if (fork() == 0) {
+      setenv("CUDA_VISIBLE_DEVICES", list, 1);
+      int count;
+      _exit(cudaGetDeviceCount(&count));
+    }
+    int status;
+    wait(&status);
+    printf("visible '%s': %d\n", list, WEXITSTATUS(status));
+  }
+}
+
+// The wording of the entries and their number for each failure are the driver's own.
+static void log_calls() {
+  static char text[25600];
+  static int heard;
+  cudaLogIterator position = 0;
+  cudaLogsCallbackHandle listener;
+  const auto dump = [&](cudaLogIterator* from, size_t size) {
+    const cudaError_t status = cudaLogsDumpToMemory(from, text, &size, 0);
+    printf("dump %d: empty %d, begins with an entry %d\n", status, size == 0, size != 0 && text[0] == '[');
+  };
+  SHOW(cudaLogsCurrent(&position, 0));
+  SHOW(cudaLogsRegisterCallback([](void*, cudaLogLevel, char*, size_t) { ++heard; }, nullptr, &listener));
+  dump(&position, sizeof text);
+  nothing<<<1, 2000>>>();
+  SHOW(cudaLogsUnregisterCallback(listener));
+  dump(&position, sizeof text);
+  printf("heard %d, an error %d, names the size %d\n", heard != 0, strstr(text, "[CUDA][E] ") != nullptr,
+         strstr(text, "2000") != nullptr);
+  dump(&position, sizeof text);
+  for (int i = 0; i < 101; ++i) nothing<<<1, 2000>>>();
+  dump(&position, sizeof text);
+  dump(nullptr, 10);
+  dump(&(position += 1000), sizeof text);
+  SHOW(cudaLogsDumpToFile(nullptr, "/dev/null", 0));
+  SHOW(cudaLogsDumpToFile(nullptr, "/dev/null/log", 0));
+  SHOW(cudaLogsUnregisterCallback(nullptr));
+}
+
+static void closed_pages() {
+  const size_t page = sysconf(_SC_PAGESIZE);
+  char* pages = static_cast<char*>(mmap(nullptr, 3 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  memset(pages, 1, 3 * page);
+  mprotect(pages + page, page, PROT_READ);
+  mprotect(pages + 2 * page, page, PROT_NONE);
+  SHOW(cudaHostRegister(pages, 2 * page, 0));
+  SHOW(cudaHostRegister(pages, 3 * page, cudaHostRegisterReadOnly));
+  SHOW(cudaHostRegister(pages, 2 * page, cudaHostRegisterReadOnly));
+  SHOW(cudaHostUnregister(pages));
+}
+
 int main() {
   setvbuf(stdout, nullptr, _IOLBF, 0);
+  visible_devices();
   device_calls();
   memory_calls();
   stream_calls();
@@ -361,5 +419,7 @@ int main() {
   limit_calls();
   shaped_copies();
   blocking_calls();
+  log_calls();
+  closed_pages();
   reset_calls();
 }

@@ -121,6 +121,8 @@ static void less_obvious_prohibitions() {
   static cudaMemPool_t pool;
   MUST(cudaGraphCreate(&empty, 0));
   MUST(cudaDeviceGetDefaultMemPool(&pool, 0));
+  DURING(Relaxed, cudaMemPrefetchAsync(cells, 4, {cudaMemLocationTypeDevice, 0}, 0, origin));
+  DURING(Relaxed, cudaStreamAttachMemAsync(origin, cells, 0, cudaMemAttachGlobal));
   IN_BOTH_MODES(cudaMallocArray(&array, &channels, 4, 4));
   IN_BOTH_MODES(cudaHostRegister(plain, sizeof plain, 0));
   IN_BOTH_MODES(cudaGraphInstantiate(&executable, empty));

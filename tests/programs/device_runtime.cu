@@ -1,8 +1,8 @@
-// What device code can ask of the runtime: launches, their order, errors, the heap, and a barrier over the grid.
+// What device code can ask of the runtime: launches of kernels and graphs, errors, the heap and a grid's barrier.
 // flags: -rdc=true
 #include <cooperative_groups.h>
 
-#include <cstdio>
+#include "status.h"
 
 namespace cg = cooperative_groups;
 
@@ -81,6 +81,102 @@ __global__ void launch_as_ptx_does() {
   cudaLaunchDevice(reinterpret_cast<void*>(append), parameters, 1, 1, 0, nullptr);
 }
 
+struct alignas(256) Aligned {
+  int value;
+};
+
+__global__ void allocate_aligned() {
+  heap_cells[threadIdx.x] = &(new Aligned)->value;
+  cells[threadIdx.x] = static_cast<int>(reinterpret_cast<size_t>(heap_cells[threadIdx.x]) % alignof(Aligned));
+}
+
+struct GraphLaunch {
+  cudaGraphExec_t graph;
+  cudaStream_t mode;
+};
+
+__global__ void launch_graphs(GraphLaunch first, GraphLaunch second) {
+  cells[0] = cudaGraphLaunch(first.graph, first.mode);
+  cells[1] = second.graph != nullptr ? cudaGraphLaunch(second.graph, second.mode) : -1;
+}
+
+__device__ cudaGraphExec_t own_graph;
+
+__global__ void count_to(int last) {
+  if (++digits < last) cudaGraphLaunch(own_graph, cudaStreamGraphTailLaunch);
+}
+
+template <class... Argument>
+static cudaGraph_t add_kernel(cudaGraph_t graph, void (*kernel)(Argument...), Argument... arguments) {
+  void* pointers[] = {&arguments..., nullptr};
+  const cudaKernelNodeParams parameters{reinterpret_cast<void*>(kernel), 1, 1, 0, pointers, nullptr};
+  cudaGraphNode_t node;
+  if (graph == nullptr) MUST(cudaGraphCreate(&graph, 0));
+  MUST(cudaGraphAddKernelNode(&node, graph, nullptr, 0, &parameters));
+  return graph;
+}
+
+static cudaGraphExec_t instantiate(cudaGraph_t graph, unsigned long long flags = cudaGraphInstantiateFlagDeviceLaunch) {
+  cudaGraphExec_t executable = nullptr;
+  MUST(cudaGraphInstantiate(&executable, graph, flags));
+  MUST(cudaGraphUpload(executable, nullptr));
+  return executable;
+}
+
+static void run(const char* what, cudaGraphExec_t executable) {
+  unsigned long long number = 0;
+  int answers[2] = {};
+  MUST(cudaMemcpyToSymbol(digits, &number, sizeof number));
+  MUST(cudaMemcpyToSymbol(cells, answers, sizeof answers));
+  MUST(cudaGraphLaunch(executable, nullptr));
+  MUST(cudaMemcpyFromSymbol(&number, digits, sizeof number));
+  MUST(cudaMemcpyFromSymbol(answers, cells, sizeof answers));
+  printf("%s: %llu, answers %d %d\n", what, number, answers[0], answers[1]);
+}
+
+static cudaGraph_t launcher(GraphLaunch first, GraphLaunch second = {}) {
+  return add_kernel(nullptr, launch_graphs, first, second);
+}
+
+static void graphs_from_kernels() {
+  const cudaStream_t tail = cudaStreamGraphTailLaunch, forget = cudaStreamGraphFireAndForget;
+  const cudaGraphExec_t one = instantiate(add_kernel(nullptr, append, 1));
+  const cudaGraphExec_t two = instantiate(add_kernel(nullptr, append, 2));
+  const cudaGraphExec_t then_two = instantiate(launcher({two, tail}));
+  run("a sibling", instantiate(launcher({one, cudaStreamGraphFireAndForgetAsSibling}), 0));
+  run("a tail follows a child", instantiate(launcher({two, tail}, {one, forget}), 0));
+  run("and the child's tail", instantiate(launcher({then_two, forget}, {one, tail}), 0));
+  run("a tail's tail comes first", instantiate(launcher({then_two, tail}, {one, tail}), 0));
+  run("twice at once", instantiate(launcher({one, forget}, {one, forget}), 0));
+  run("a plain stream", instantiate(launcher({one, nullptr}), 0));
+  const cudaGraphExec_t counter = instantiate(add_kernel(nullptr, count_to, 300));
+  MUST(cudaMemcpyToSymbol(own_graph, &counter, sizeof counter));
+  run("itself again and again", counter);
+
+  const cudaGraphExec_t parent = instantiate(launcher({one, forget}), 0);
+  cudaGraphExecUpdateResultInfo outcome;
+  MUST(cudaGraphExecUpdate(one, add_kernel(nullptr, append, 7), &outcome));
+  run("updated", parent);
+  MUST(cudaGraphUpload(one, nullptr));
+  run("and uploaded", parent);
+  launch_graphs<<<1, 1>>>({one, forget}, {});
+  SHOW(cudaGetLastError());
+}
+
+static void where_kernels_may_launch() {
+  const cudaGraph_t plain = add_kernel(nullptr, append, 1), nesting = add_kernel(nullptr, append_then_launch, 1);
+  cudaGraphExec_t executable = instantiate(nesting, 0);
+  cudaGraphExecUpdateResultInfo outcome;
+  SHOW(cudaGraphExecUpdate(executable, plain, &outcome));
+  SHOW(cudaGraphExecUpdate(executable, nesting, &outcome));
+  run("a kernel of a graph launches", executable);
+  SHOW(cudaGraphExecUpdate(instantiate(plain, 0), nesting, &outcome));
+  SHOW(cudaGraphExecUpdate(instantiate(plain, 0), launcher({}), &outcome));
+  printf("result %d\n", outcome.result);
+  SHOW(cudaGraphInstantiate(&executable, nesting, cudaGraphInstantiateFlagDeviceLaunch));
+  SHOW(cudaLaunchCooperativeKernel(order_children, 1, 1, nullptr));
+}
+
 static void show(const char* what) {
   int values[8];
   const cudaError_t status = cudaMemcpyFromSymbol(values, cells, sizeof values);
@@ -107,4 +203,8 @@ int main() {
   launch_as_ptx_does<<<1, 1>>>();
   cudaMemcpyFromSymbol(&number, digits, sizeof number);
   printf("one more %llu\n", number);
+  allocate_aligned<<<1, 8>>>();
+  show("aligned");
+  graphs_from_kernels();
+  where_kernels_may_launch();
 }

@@ -1,4 +1,5 @@
 // The driver API, on its own and beside the runtime API.
+#define CUDA_ENABLE_DEPRECATED
 #include <cuda.h>
 #include <cudaTypedefs.h>
 
@@ -320,6 +321,69 @@ static void virtual_memory() {
   SHOW(cuMemAddressFree(range, 4 * page));
 }
 
+static void edges_of_mappings() {
+  constexpr size_t kPage = 2 << 20;
+  CUmemAllocationProp properties{};
+  properties.type = CU_MEM_ALLOCATION_TYPE_PINNED;
+  properties.location = {CU_MEM_LOCATION_TYPE_DEVICE, 0};
+  const CUmemAccessDesc access{properties.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+  CUdeviceptr range, start;
+  CUmemGenericAllocationHandle two_pages;
+  size_t size;
+  MUST(cuMemCreate(&two_pages, 2 * kPage, &properties, 0));
+  MUST(cuMemAddressReserve(&range, 8 * kPage, 0, 0, 0));
+  SHOW(cuMemMap(range, kPage, 0, two_pages, 0));
+  SHOW(cuMemMap(range, kPage, kPage, two_pages, 0));
+  for (const int i : {0, 2}) MUST(cuMemMap(range + i * kPage, 2 * kPage, 0, two_pages, 0));
+  MUST(cuMemSetAccess(range, 4 * kPage, &access, 1));
+  MUST(cuMemGetAddressRange(&start, &size, range + 3 * kPage));
+  printf("mapped: %zu pages from %llu\n", size / kPage, (start - range) / kPage);
+  MUST(cuPointerGetAttribute(&start, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, range + 3 * kPage));
+  MUST(cuPointerGetAttribute(&size, CU_POINTER_ATTRIBUTE_RANGE_SIZE, range + 3 * kPage));
+  printf("reserved: %zu pages from %llu\n", size / kPage, (start - range) / kPage);
+  SHOW(cuMemUnmap(range, kPage));
+  SHOW(cuMemUnmap(range, 8 * kPage));
+  SHOW(cuMemAddressFree(range, 8 * kPage));
+}
+
+static void settings(CUdeviceptr memory) {
+  unsigned flag = 2;
+  SHOW(cuPointerSetAttribute(&flag, CU_POINTER_ATTRIBUTE_IS_MANAGED, memory));
+  SHOW(cuPointerSetAttribute(&flag, CU_POINTER_ATTRIBUTE_SYNC_MEMOPS, memory + 8));
+  MUST(cuPointerGetAttribute(&flag, CU_POINTER_ATTRIBUTE_SYNC_MEMOPS, memory));
+  CUdevprop properties;
+  MUST(cuDeviceGetProperties(&properties, 0));
+  printf("always synchronous %u, warp %d, grid %d\n", flag, properties.SIMDWidth, properties.maxGridSize[1]);
+
+  constexpr auto kShared = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+  CUlibrary library;
+  CUkernel kernel;
+  CUfunction function;
+  int of_function, of_kernel;
+  MUST(cuLibraryLoadData(&library, kWhole.c_str(), nullptr, nullptr, 0, nullptr, nullptr, 0));
+  SHOW(cuLibraryGetManaged(&memory, nullptr, library, "bias"));
+  SHOW(cuLibraryGetGlobal(nullptr, nullptr, library, "bias"));
+  MUST(cuLibraryGetKernel(&kernel, library, "fill"));
+  MUST(cuKernelGetFunction(&function, kernel));
+  MUST(cuFuncSetAttribute(function, kShared, 1000));
+  MUST(cuKernelSetAttribute(kShared, 2000, kernel, 0));
+  MUST(cuFuncGetAttribute(&of_function, kShared, function));
+  MUST(cuKernelGetAttribute(&of_kernel, kShared, kernel, 0));
+  printf("the function has %d, the kernel %d\n", of_function, of_kernel);
+}
+
+static void attached_contexts() {
+  CUcontext own, attached;
+  MUST(cuCtxCreate(&own, nullptr, 0, 0));
+  SHOW(cuCtxAttach(&attached, 1));
+  SHOW(cuCtxAttach(&attached, 0));
+  for (int i = 0; i < 2; ++i) {
+    SHOW(cuCtxDetach(attached));
+    MUST(cuCtxGetCurrent(&attached));
+    printf("still current %d\n", attached == own);
+  }
+}
+
 int main() {
   CUdeviceptr out;
   setvbuf(stdout, nullptr, _IOLBF, 0);
@@ -332,4 +396,7 @@ int main() {
   streams();
   procedures();
   virtual_memory();
+  edges_of_mappings();
+  settings(out);
+  attached_contexts();
 }

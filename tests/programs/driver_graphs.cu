@@ -2,6 +2,7 @@
 #include <cuda.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <initializer_list>
 
 #include "driver_status.h"
@@ -262,6 +263,43 @@ static void contexts_and_pointers() {
   printf("policy %d\n", value.syncPolicy);
 }
 
+// The host function ends by itself in time, so that a call which waits cannot hang.
+static void a_context_waits_without_the_host() {
+  CUevent event;
+  MUST(cuEventCreate(&event, 0));
+  static std::atomic<bool> has_returned;
+  const CUhostFn pause = [](void*) {
+    for (int i = 0; i < 5000 && !has_returned; ++i) usleep(1000);
+  };
+  MUST(cuLaunchHostFunc(stream, pause, nullptr));
+  MUST(cuMemsetD32Async(cells, 8, 4, stream));
+  MUST(cuEventRecord(event, stream));
+  MUST(cuCtxWaitEvent(context, event));
+  MUST(cuMemsetD32Async(cells, 9, 2, nullptr));
+  SHOW(cuEventQuery(event));
+  has_returned = true;
+  MUST(cuCtxSynchronize());
+  print_cells("after the wait");
+}
+
+static void a_kernel_of_another_context(CUDA_KERNEL_NODE_PARAMS kernel) {
+  CUgraph graph;
+  CUgraphNode node;
+  CUgraphExec executable;
+  CUcontext other;
+  MUST(cuGraphCreate(&graph, 0));
+  MUST(cuGraphAddKernelNode(&node, graph, nullptr, 0, &kernel));
+  MUST(cuGraphInstantiate(&executable, graph, 0));
+  MUST(cuCtxCreate(&other, nullptr, 0, 0));
+  MUST(cudaGetFuncBySymbol(&kernel.func, reinterpret_cast<const void*>(add)));
+  SHOW(cuGraphExecKernelNodeSetParams(executable, node, &kernel));
+  SHOW(cuGraphKernelNodeSetParams(node, &kernel));
+  CUgraphExecUpdateResultInfo outcome;
+  SHOW(cuGraphExecUpdate(executable, graph, &outcome));
+  printf("result %d\n", outcome.result);
+  MUST(cuCtxPopCurrent(&other));
+}
+
 int main() {
   unsigned amount = 3;
   void* arguments[] = {&cells, &amount};
@@ -278,4 +316,6 @@ int main() {
   batches_of_copies();
   contexts_and_pointers();
   values_in_streams();
+  a_context_waits_without_the_host();
+  a_kernel_of_another_context(kernel);
 }

@@ -1,4 +1,6 @@
 // Graphs built node by node: their shape, updates, memory, conditions and user objects.
+#include <cuda.h>
+
 #include <atomic>
 #include <chrono>
 #include <thread>
@@ -330,6 +332,91 @@ static void loop() {
   add_conditional(graph, nullptr, {handle, cudaGraphCondTypeWhile, 2, nullptr});
 }
 
+static cudaGraph_t add_body(cudaGraph_t graph) {
+  cudaGraphConditionalHandle handle;
+  MUST(cudaGraphConditionalHandleCreate(&handle, graph));
+  return add_conditional(graph, nullptr, {handle, cudaGraphCondTypeIf, 1, nullptr})[0];
+}
+
+static void try_to_instantiate(const char* what, cudaGraph_t graph, unsigned long long flags = 0) {
+  cudaGraphExec_t executable;
+  cudaGraphInstantiateParams parameters{flags, nullptr, nullptr, {}};
+  show_status(what, cudaGraphInstantiateWithParams(&executable, graph, &parameters));
+  printf("result %d, names a node %d\n", parameters.result_out, parameters.errNode_out != nullptr);
+}
+
+static void without_the_host() {
+  static int pageable;
+  const cudaChannelFormatDesc channels = cudaCreateChannelDesc<int>();
+  cudaMemcpy3DParms copy{nullptr, {}, {cell, 4, 1, 1}, nullptr, {}, {}, {1, 1, 1}, cudaMemcpyDeviceToDevice};
+  MUST(cudaMallocArray(&copy.dstArray, &channels, 1, 1));
+  for (const unsigned long long flags : {0, +cudaGraphInstantiateFlagDeviceLaunch}) {
+    cudaGraph_t graph;
+    cudaGraphNode_t node;
+    const auto fresh = [&] { return graph = make_graph(), flags != 0 ? graph : add_body(graph); };
+    MUST(cudaGraphAddMemcpyNode1D(&node, fresh(), nullptr, 0, &pageable, cell, 4, cudaMemcpyDefault));
+    try_to_instantiate("a pageable copy", graph, flags);
+    MUST(cudaGraphAddMemcpyNode(&node, fresh(), nullptr, 0, &copy));
+    try_to_instantiate("a copy to an array", graph, flags);
+    add_affine(add_body(fresh()), nullptr, 1, 0);
+    try_to_instantiate("a conditional", graph, flags);
+  }
+}
+
+static void nested_graphs() {
+  cudaGraph_t parent = make_graph(), child = make_graph(), clone;
+  add_affine(child, nullptr, 1, 0);
+  const cudaGraphExec_t executable = instantiate(child);
+  cudaGraphNodeParams move{};
+  move.type = cudaGraphNodeTypeGraph;
+  move.graph = {child, cudaGraphChildGraphOwnershipMove};
+  cudaGraphNode_t node;
+  MUST(cudaGraphAddNode(&node, parent, nullptr, nullptr, 0, &move));
+  SHOW(cudaGraphAddChildGraphNode(&node, make_graph(), nullptr, 0, child));
+  for (const cudaGraph_t nested : {child, add_body(parent)}) {
+    try_to_instantiate("a nested graph", nested);
+    update("a nested graph", executable, nested);
+    if (nested != child) SHOW(cudaGraphClone(&clone, nested));
+  }
+}
+
+static void packed_arguments() {
+  struct {
+    int* cell;
+    int factor, term, surplus;
+  } arguments{cell, 6, 7, 0};
+  size_t size = 16;
+  void* extra[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, &arguments, CU_LAUNCH_PARAM_BUFFER_SIZE, &size, CU_LAUNCH_PARAM_END};
+  const cudaKernelNodeParams parameters{(void*)affine, 1, 1, 0, nullptr, extra};
+  cudaGraph_t graph = make_graph();
+  cudaGraphNode_t node;
+  MUST(cudaGraphAddKernelNode(&node, graph, nullptr, 0, &parameters));
+  run("packed arguments", instantiate(graph));
+  size = 20;
+  SHOW(cudaGraphAddKernelNode(&node, graph, nullptr, 0, &parameters));
+}
+
+static cudaGraph_t graph_that_allocates() {
+  cudaGraph_t graph = make_graph();
+  cudaMemAllocNodeParams wanted{};
+  wanted.poolProps.allocType = cudaMemAllocationTypePinned;
+  wanted.poolProps.location = {cudaMemLocationTypeDevice, 0};
+  wanted.bytesize = 64;
+  cudaGraphNode_t allocation;
+  MUST(cudaGraphAddMemAllocNode(&allocation, graph, nullptr, 0, &wanted));
+  return graph;
+}
+
+static void an_update_takes_the_memory() {
+  const cudaGraph_t first = graph_that_allocates(), second = graph_that_allocates();
+  const cudaGraphExec_t executable = instantiate(first);
+  update("other memory", executable, second);
+  try_to_instantiate("the new graph", second);
+  try_to_instantiate("the old graph", first);
+  cudaGraphExecUpdateResultInfo info;
+  SHOW(cudaGraphExecUpdate(executable, first, &info));
+}
+
 static void user_object() {
   static std::atomic<int> destroyed;
   cudaUserObject_t object;
@@ -361,4 +448,8 @@ int main() {
   memory();
   limits_of_updates();
   edge_data();
+  without_the_host();
+  nested_graphs();
+  packed_arguments();
+  an_update_takes_the_memory();
 }

@@ -1,7 +1,7 @@
 // Managed memory, two devices, and streams that must really overlap. The expected output is reasoned, not recorded.
 // gpu: no
 // flags: -rdc=true
-// environment: WARPWISE_GPUS=2 WARPWISE_THREADS=1
+// environment: WARPWISE_GPUS=3 CUDA_VISIBLE_DEVICES=2,GPU-77617270-7769-7365-2067-707500000000,7,1 WARPWISE_THREADS=1
 #include <cuda.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -55,6 +55,7 @@ static void managed_memory() {
   printf("5 + 3 is %d, 5 + 7 + 7 + 8 is %d\n", *cell, shared_by_all);
   SHOW(cudaMemPrefetchAsync(cell, sizeof *cell, {cudaMemLocationTypeDevice, 1}, 0));
   SHOW(cudaMemPrefetchAsync(cell, sizeof *cell, {cudaMemLocationTypeDevice, 2}, 0));
+  SHOW(cudaStreamAttachMemAsync(nullptr, cell, 0, cudaMemAttachSingle));
   fill_and_copy<<<1, 1>>>(cell);
   cudaFree(cell);
   printf("0 + 3 is %d\n", shared_by_all);
@@ -160,6 +161,21 @@ static void waiting_for_values() {
   printf("the graph wrote %u; a misaligned word gives %d\n", word[2], cuStreamWriteValue64(writer, address + 4, 0, 0));
 }
 
+static void pools_ignore_peers() {
+  cudaMemPool_t pool;
+  void* block;
+  cudaDeviceGetDefaultMemPool(&pool, 1);
+  cudaMallocFromPoolAsync(&block, 4 << 20, pool, nullptr);
+  const cudaMemAccessDesc access{{cudaMemLocationTypeDevice, 0}, cudaMemAccessFlagsProtReadWrite};
+  for (const bool is_given : {false, true}) {
+    if (is_given) cudaMemPoolSetAccess(pool, &access, 1);
+    cudaPointerAttributes found;
+    cudaPointerGetAttributes(&found, block);
+    printf("a peer's pool, given access %d, has a device pointer %d\n", is_given, found.devicePointer != nullptr);
+  }
+  cudaFreeAsync(block, nullptr);
+}
+
 static void peers() {
   int *far, *near;
   int value = 40;
@@ -173,6 +189,7 @@ static void peers() {
   printf("a stranger's memory has a device pointer %d\n", found.devicePointer != nullptr);
   SHOW(cudaDeviceEnablePeerAccess(1, 0));
   SHOW(cudaDeviceEnablePeerAccess(1, 0));
+  pools_ignore_peers();
   add<<<1, 1>>>(far, 2);
   SHOW(cudaMemcpyPeer(near, 0, far, 1, sizeof value));
   cudaMemcpy(&value, near, sizeof value, cudaMemcpyDeviceToHost);
@@ -207,7 +224,18 @@ static struct Buffer {
   void* memory = nullptr;
 } buffer;
 
+static void visible_cards() {
+  int count = 0;
+  cudaGetDeviceCount(&count);
+  for (int device = 0; device < count; ++device) {
+    cudaDeviceProp properties;
+    cudaGetDeviceProperties(&properties, device);
+    printf("device %d is card %d\n", device, properties.uuid.bytes[15]);
+  }
+}
+
 int main() {
+  visible_cards();
   managed_memory();
   managed_hints();
   overlapping_streams();

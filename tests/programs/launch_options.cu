@@ -99,13 +99,27 @@ static void events(int id) {
   SHOW(launch({with_event(id, nullptr)}));
   SHOW(launch({with_event(id, event, cudaEventRecordExternal)}));
   SHOW(launch({with_event(id, event, 8)}));
-  MUST(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
-  MUST(launch({with_event(id, event)}));
-  MUST(cudaStreamWaitEvent(side, event));
-  any_cluster<<<1, 1, 0, side>>>();
+  cudaLaunchAttribute attribute = with_event(id, event);
+  for (const int at_block_start : {0, 1}) {
+    attribute.val.programmaticEvent.triggerAtBlockStart = at_block_start;
+    MUST(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    MUST(launch({attribute}));
+    MUST(cudaStreamWaitEvent(side, event));
+    any_cluster<<<1, 1, 0, side>>>();
+    MUST(cudaEventRecord(timed, side));
+    MUST(cudaStreamWaitEvent(stream, timed));
+    end_and_show_edge();
+  }
+
+  // The launch's event is all that joins its stream to the first.
+  cudaGraph_t graph;
+  MUST(cudaStreamBeginCapture(side, cudaStreamCaptureModeGlobal));
   MUST(cudaEventRecord(timed, side));
   MUST(cudaStreamWaitEvent(stream, timed));
-  end_and_show_edge();
+  MUST(launch({attribute}));
+  MUST(cudaStreamWaitEvent(side, event));
+  any_cluster<<<1, 1, 0, side>>>();
+  SHOW(cudaStreamEndCapture(side, &graph));
 }
 
 // The cluster that a node's kernel requires does not pass to the next kernel, but one that the node was given does.

@@ -2,7 +2,6 @@
 #include "api/cudart/batches.h"
 
 #include "api/cudart/copies.h"
-#include "runtime/graphs/capture.h"
 
 namespace warpwise::api {
 namespace {
@@ -15,7 +14,6 @@ struct BatchedCopy {
 
 // A batch with a bad item does nothing, so all of them are checked first.
 void submit_batch(Stream& stream, std::vector<BatchedCopy> copies) {
-  require(!is_capturing(stream), "a batch of copies cannot be captured", cudaErrorStreamCaptureUnsupported);
   for (const BatchedCopy& copy : copies) {
     require(!copy.work.extent.is_empty(), "a copy of a batch is empty");
     require(copy.flags <= cudaMemcpyFlagPreferOverlapWithCompute, "a copy's flag is unknown");

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "api/cudart/entry.h"
+#include "runtime/graphs/capture.h"
 
 namespace warpwise::api {
 
@@ -12,6 +13,7 @@ template <class Body>
 cudaError_t batch_call(cudaStream_t handle, size_t count, Body body) noexcept {
   return stream_call(handle, [&](Stream& stream) {
     require(count != 0 && stream.kind() != Stream::Kind::Legacy, "a batch is empty, or for the legacy stream");
+    require(!is_capturing(stream), "a batch cannot be captured", cudaErrorStreamCaptureUnsupported);
     body(stream);
   });
 }

@@ -18,19 +18,25 @@ using namespace runtime;
 
 cudaError_t& last_error();
 
-// Runs `body(Runtime&)`, which throws an Error to fail. It may return a code that is no failure: cudaErrorNotReady.
+// Runs `body()`, which throws an Error to fail. It may return a code that is no failure: cudaErrorNotReady.
 template <class Body>
-cudaError_t api_call(Body body) noexcept {
+cudaError_t plain_call(Body body) noexcept {
   try {
-    if constexpr (std::is_void_v<decltype(body(Runtime::enter()))>) {
-      body(Runtime::enter());
+    if constexpr (std::is_void_v<decltype(body())>) {
+      body();
       return cudaSuccess;
     } else {
-      return body(Runtime::enter());
+      return body();
     }
   } catch (...) {  // The caller may be C, so nothing unwinds past here.
     return last_error() = current_error();
   }
+}
+
+// The same with `body(Runtime&)`, for the calls that need a device.
+template <class Body>
+cudaError_t api_call(Body body) noexcept {
+  return plain_call([&] { return body(Runtime::enter()); });
 }
 
 // The same with `body(Context&)`, for the calls that need a working context.

@@ -1,4 +1,5 @@
 #include "api/cudart/entry.h"
+#include "runtime/error_log.h"
 #include "runtime/error_texts.h"
 
 namespace warpwise::api {
@@ -18,4 +19,31 @@ cudaError_t cudaGetLastError() { return std::exchange(last_error(), cudaSuccess)
 cudaError_t cudaPeekAtLastError() { return last_error(); }
 const char* cudaGetErrorName(cudaError_t error) { return error_text(error).name; }
 const char* cudaGetErrorString(cudaError_t error) { return error_text(error).description; }
+
+// The flags of these are reserved, and a card does not look at them.
+cudaError_t cudaLogsCurrent(cudaLogIterator* position, unsigned /*flags*/) {
+  return plain_call([&] { dereference(position) = ErrorLog::get().end(); });
+}
+
+cudaError_t cudaLogsDumpToFile(cudaLogIterator* position, const char* path, unsigned /*flags*/) {
+  return plain_call([&] { ErrorLog::get().dump(position, path); });
+}
+
+cudaError_t cudaLogsDumpToMemory(cudaLogIterator* position, char* buffer, size_t* size, unsigned /*flags*/) {
+  return plain_call([&] {
+    const std::span room = array_at(buffer, std::exchange(dereference(size), 0));
+    *size = ErrorLog::get().dump(position, room);
+  });
+}
+
+cudaError_t cudaLogsRegisterCallback(cudaLogsCallback_t function, void* argument, cudaLogsCallbackHandle* handle) {
+  return plain_call([&] {
+    cudaLogsCallbackHandle registered = ErrorLog::get().listen(function, argument);
+    if (handle != nullptr) *handle = registered;
+  });
+}
+
+cudaError_t cudaLogsUnregisterCallback(cudaLogsCallbackHandle handle) {
+  return plain_call([&] { ErrorLog::get().stop_listening(handle); });
+}
 }

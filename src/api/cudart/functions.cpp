@@ -26,7 +26,12 @@ cudaError_t cudaFuncSetAttribute(const void* kernel, cudaFuncAttribute attribute
 
 cudaError_t cudaKernelSetAttributeForDevice(cudaKernel_t kernel, cudaFuncAttribute attribute, int value, int device) {
   return api_call([&](Runtime& runtime) {
-    function_in(*runtime.primary_context(device), kernel)->set_attribute(attribute, value);
+    runtime.primary_context(device);  // So that at least one context checks the value.
+    for (const auto& context : runtime.contexts()) {
+      if (context->device() == device) function_in(*context, kernel)->preset_attribute(attribute, value);
+    }
+    const auto named = Registry::get().kernel(kernel);
+    named->library->preset(named->name, device, attribute, value);
   });
 }
 

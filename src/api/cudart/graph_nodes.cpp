@@ -90,8 +90,9 @@ cudaError_t set(cudaGraphNode_t handle, const Given& given) {
 
 template <class Given>
 cudaError_t set(cudaGraphExec_t handle, cudaGraphNode_t node, const Given& given) {
-  return executable_call(
-      handle, [&](Executable& executable) { executable.set(tracked<Node>(node), operation_of(describe(given))); });
+  return executable_call(handle, [&](Executable& executable) {
+    executable.set(tracked<Node>(node), operation_of(describe(given)), *Runtime::get().context());
+  });
 }
 
 template <class Result, class Read>

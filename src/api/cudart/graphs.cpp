@@ -177,11 +177,11 @@ cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t handle) {
   return stream_call(handle, [&](Stream& stream) { Executable::at(executable)->launch(stream); });
 }
 
-// A hint that the graph will soon be launched.
 cudaError_t cudaGraphUpload(cudaGraphExec_t executable, cudaStream_t handle) {
   return stream_call(handle, [&](Stream& stream) {
-    Executable::at(executable);
+    const std::shared_ptr<Executable> found = Executable::at(executable);
     forbid_capture(stream);
+    found->upload();
   });
 }
 

@@ -5,6 +5,7 @@
 
 #include "api/cudart/entry.h"
 #include "runtime/interprocess/memory.h"
+#include "runtime/messages.h"
 #include "runtime/pool.h"
 
 using namespace warpwise::api;
@@ -39,7 +40,7 @@ const cudaMemPoolProps& shareable(const Pool& pool) {
 
 std::shared_ptr<Pool> pool_of(const void* pointer) {
   const auto allocation = Runtime::get().memory().find(address_of(pointer));
-  return allocation ? std::dynamic_pointer_cast<Pool>(allocation->lender.lock()) : nullptr;
+  return allocation ? Pool::of(*allocation) : nullptr;
 }
 
 }  // namespace
@@ -106,7 +107,8 @@ cudaError_t cudaMemPoolExportPointer(cudaMemPoolPtrExportData* data, void* point
   return context_call([&](Context&) {
     const std::shared_ptr<Pool> pool = pool_of(pointer);
     require(pool != nullptr, "the memory is not a pool's");
-    shareable(*pool);
+    if (shareable(*pool).location.type != cudaMemLocationTypeDevice)
+      stop_for_lack_of("the export of memory from a pool on the host");
     pack(data, export_memory(address_of(pointer)));
   });
 }

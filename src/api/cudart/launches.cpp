@@ -1,5 +1,9 @@
 // Kernel launches, by <<< >>> and by call.
+#include <cuda.h>
+
+#include <algorithm>
 #include "api/cudart/entry.h"
+#include "api/cudart/kernel_arguments.h"
 #include "runtime/launch.h"
 #include "runtime/messages.h"
 #include "runtime/registry.h"
@@ -27,7 +31,37 @@ cudaError_t launch(const cudaLaunchConfig_t& config, const void* kernel, void** 
   });
 }
 
+std::span<std::byte> packed_buffer(void** extra) {
+  std::byte* buffer = nullptr;
+  size_t size = 0;
+  for (; *extra != CU_LAUNCH_PARAM_END; extra += 2) {
+    if (*extra == CU_LAUNCH_PARAM_BUFFER_POINTER) {
+      buffer = static_cast<std::byte*>(extra[1]);
+    } else {
+      require(*extra == CU_LAUNCH_PARAM_BUFFER_SIZE, "an extra launch option is unknown");
+      size = dereference(static_cast<const size_t*>(extra[1]));
+    }
+  }
+  return {buffer, buffer != nullptr ? size : 0};
+}
+
 }  // namespace
+
+KernelArguments::KernelArguments(const Function& function, void** arguments, void** extra, cudaError_t too_long) {
+  const std::vector<engine::Slot>& slots = function.parameters();
+  const std::span<std::byte> buffer = extra != nullptr ? packed_buffer(extra) : std::span<std::byte>();
+  if (arguments != nullptr) {
+    require(buffer.empty(), "the arguments are given in two ways");
+    pointers_.assign(arguments, arguments + slots.size());
+    return;
+  }
+  require(slots.empty() || !buffer.empty(), "the kernel's arguments are missing");
+  // A card refuses a buffer that is too long, but takes one that is too short.
+  packed_.resize(engine::total_size(slots));
+  require(buffer.size() <= packed_.size(), "the buffer of arguments is larger than the kernel's parameters", too_long);
+  std::ranges::copy(buffer, packed_.begin());
+  for (const engine::Slot& slot : slots) pointers_.push_back(packed_.data() + slot.offset);
+}
 
 std::shared_ptr<Function> function_in(Context& context, const void* kernel) {
   return context.function(*Registry::get().kernel(kernel));

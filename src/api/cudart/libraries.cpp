@@ -30,6 +30,18 @@ cudaError_t load(cudaLibrary_t* handle, const Source* source, cudaJitOption* key
   });
 }
 
+cudaError_t get_variable(void** pointer, size_t* size, cudaLibrary_t handle, const char* name, bool only_managed) {
+  return library_call(handle, [&](const auto&, const Module& module) {
+    require(pointer != nullptr || size != nullptr, "neither the address nor the size is asked for");
+    const Module::Variable variable = module.variable(&dereference(name));
+    const auto allocation = Runtime::get().memory().find(variable.address);
+    require(!only_managed || (allocation && allocation->kind == Allocation::Kind::Managed),
+            "the variable is not managed", cudaErrorSymbolNotFound);
+    if (pointer != nullptr) *pointer = pointer_to(variable.address);
+    if (size != nullptr) *size = variable.size;
+  });
+}
+
 }  // namespace
 
 extern "C" {
@@ -55,15 +67,11 @@ cudaError_t cudaLibraryGetKernel(cudaKernel_t* kernel, cudaLibrary_t handle, con
 }
 
 cudaError_t cudaLibraryGetGlobal(void** pointer, size_t* size, cudaLibrary_t handle, const char* name) {
-  return library_call(handle, [&](const auto&, const Module& module) {
-    const Module::Variable variable = module.variable(&dereference(name));
-    if (pointer != nullptr) *pointer = pointer_to(variable.address);
-    if (size != nullptr) *size = variable.size;
-  });
+  return get_variable(pointer, size, handle, name, false);
 }
 
 cudaError_t cudaLibraryGetManaged(void** pointer, size_t* size, cudaLibrary_t handle, const char* name) {
-  return cudaLibraryGetGlobal(pointer, size, handle, name);
+  return get_variable(pointer, size, handle, name, true);
 }
 
 cudaError_t cudaLibraryGetKernelCount(unsigned* count, cudaLibrary_t handle) {

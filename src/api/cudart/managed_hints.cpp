@@ -20,7 +20,8 @@ extern "C" {
 
 cudaError_t cudaMemPrefetchAsync(const void* pointer, size_t size, cudaMemLocation location, unsigned flags,
                                  cudaStream_t handle) {
-  return stream_call(handle, [&](Stream&) {
+  return stream_call(handle, [&](Stream& stream) {
+    forbid_capture(stream);
     require(flags == 0, "the flags must be zero");
     note_prefetch({address_of(pointer), size}, location);
   });
@@ -31,7 +32,10 @@ cudaError_t cudaMemAdvise(const void* pointer, size_t size, cudaMemoryAdvise adv
 }
 
 cudaError_t cudaStreamAttachMemAsync(cudaStream_t handle, void* pointer, size_t size, unsigned flags) {
-  return stream_call(handle, [&](Stream&) {
+  return stream_call(handle, [&](Stream& stream) {
+    forbid_capture(stream);
+    require(flags != cudaMemAttachSingle || stream.kind() != Stream::Kind::Legacy,
+            "memory cannot be attached to the legacy stream alone");
     require(flags == cudaMemAttachGlobal || flags == cudaMemAttachHost || flags == cudaMemAttachSingle,
             "the kind of attachment is unknown");
     require_managed({address_of(pointer), size});

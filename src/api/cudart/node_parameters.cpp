@@ -1,6 +1,7 @@
 #include "api/cudart/node_parameters.h"
 
 #include "api/cudart/copies.h"
+#include "api/cudart/kernel_arguments.h"
 #include "runtime/messages.h"
 #include "runtime/registry.h"
 
@@ -8,11 +9,10 @@ namespace warpwise::api {
 namespace {
 
 KernelWork kernel_operation(const cudaKernelNodeParamsV2& kernel) {
-  if (kernel.kernelParams == nullptr && kernel.extra != nullptr)
-    stop_for_lack_of("`extra` in a kernel node of the runtime API (use kernelParams)");
   const std::shared_ptr<Function> function = function_in(*Runtime::get().context(), kernel.func);
-  return {function, function->checked(shape_of({kernel.gridDim, kernel.blockDim, kernel.sharedMemBytes})),
-          function->pack(kernel.kernelParams)};
+  return {
+      function, function->checked(shape_of({kernel.gridDim, kernel.blockDim, kernel.sharedMemBytes})),
+      function->pack(KernelArguments(*function, kernel.kernelParams, kernel.extra, cudaErrorInvalidValue).pointers())};
 }
 
 Operation first_operation(const Graph& graph, const Edges& dependencies, const cudaGraphNodeParams& parameters) {
@@ -30,7 +30,7 @@ Operation first_operation(const Graph& graph, const Edges& dependencies, const c
     case cudaGraphNodeTypeGraph:
       if (parameters.graph.ownership != cudaGraphChildGraphOwnershipMove) return operation_of(parameters);
       require(!tracked<Graph>(parameters.graph.graph).contains(graph), "a graph cannot be moved into itself");
-      return ChildGraph{tracked<Graph>(parameters.graph.graph).take_from_program()};
+      return ChildGraph{tracked<Graph>(parameters.graph.graph).as_child(true)};
     default:
       return operation_of(parameters);
   }
@@ -62,7 +62,7 @@ Operation operation_of(const cudaGraphNodeParams& parameters) {
     case cudaGraphNodeTypeHost:
       return host_function(parameters.host.fn, parameters.host.userData);
     case cudaGraphNodeTypeGraph:
-      return ChildGraph{tracked<Graph>(parameters.graph.graph).clone()};
+      return ChildGraph{tracked<Graph>(parameters.graph.graph).as_child(false)};
     case cudaGraphNodeTypeEventRecord:
       return RecordEvent{Runtime::get().events().get(parameters.eventRecord.event, cudaErrorInvalidValue)};
     case cudaGraphNodeTypeWaitEvent:
@@ -87,12 +87,13 @@ Node& add_node(Graph& graph, const Edges& dependencies, cudaGraphNodeParams& par
 }
 
 void set_node(Node& node, const cudaGraphNodeParams& parameters) {
-  node.set(operation_of(parameters));
+  node.set(operation_of(parameters), Runtime::get().context());
   remember_copy(node, parameters);
 }
 
 cudaKernelNodeParams kernel_parameters(Node& node) {
-  const auto& [function, shape, arguments] = node.kernel();
+  const std::shared_ptr<Function>& function = node.kernel().function;
+  const LaunchShape& shape = node.kernel().shape;
   return {const_cast<void*>(Registry::get().key_of(function->module().library(), function->name())),
           to_dim3(shape.grid), to_dim3(shape.block), static_cast<unsigned>(shape.dynamic_shared_bytes),
           node.kernel_arguments()};

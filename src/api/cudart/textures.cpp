@@ -9,7 +9,7 @@ namespace {
 bool check_and_decide_normalising(const cudaResourceDesc& resource, const cudaTextureDesc& sampling) {
   const cudaChannelFormatDesc channels = channels_of(resource);
   const bool possible = texel_format(channels).can_be_normalised();
-  const bool wanted = sampling.readMode != cudaReadModeElementType;
+  const bool wanted = sampling.readMode == cudaReadModeNormalizedFloat;
   const bool gives_floats = channels.f == cudaChannelFormatKindFloat || is_normalised(channels) || (wanted && possible);
   require(sampling.filterMode != cudaFilterModeLinear || gives_floats,
           "only floats can be filtered; use cudaReadModeNormalizedFloat for integers", cudaErrorInvalidFilterSetting);

@@ -187,6 +187,23 @@ CUresult cuCtxDestroy_v2(CUcontext handle) {
   });
 }
 
+CUresult cuCtxAttach(CUcontext* handle, unsigned flags) {
+  return current_context_call([&](Context& context) {
+    require(flags == 0, "the flags must be zero");
+    dereference(handle) = handle_of(context);
+    ++context.attachments;
+  });
+}
+
+CUresult cuCtxDetach(CUcontext handle) {
+  bool is_last = false;
+  const CUresult result = current_context_call([&](Context& context) {
+    require(handle == handle_of(context), "the context is not current", kInvalidContext);
+    is_last = --context.attachments < 0;
+  });
+  return is_last ? cuCtxDestroy_v2(handle) : result;
+}
+
 CUresult cuCtxPushCurrent_v2(CUcontext handle) {
   return driver_call([&](Runtime&) {
     require(handle != nullptr, "the context is null");
@@ -242,11 +259,10 @@ CUresult cuCtxRecordEvent(CUcontext handle, CUevent event) {
   });
 }
 
-// The host waits, which orders all later work too.
 CUresult cuCtxWaitEvent(CUcontext handle, CUevent event) {
   return call_on(handle, [&](Context& context) {
     forbid_capture(context);
-    Runtime::get().scheduler().wait(Runtime::get().events().get(event)->latest());
+    context.streams().hold_all(Runtime::get().events().get(event)->latest());
   });
 }
 
@@ -282,7 +298,6 @@ CUresult cuCtxGetStreamPriorityRange(int* least, int* greatest) {
 CUresult cuCtxGetDevice(CUdevice* device) { return cuCtxGetDevice_v2(device, nullptr); }
 CUresult cuCtxSynchronize() { return cuCtxSynchronize_v2(nullptr); }
 CUresult cuCtxDestroy(CUcontext handle) { return cuCtxDestroy_v2(handle); }
-CUresult cuCtxDetach(CUcontext handle) { return cuCtxDestroy_v2(handle); }
 CUresult cuCtxPushCurrent(CUcontext handle) { return cuCtxPushCurrent_v2(handle); }
 CUresult cuCtxPopCurrent(CUcontext* handle) { return cuCtxPopCurrent_v2(handle); }
 CUresult cuDevicePrimaryCtxRelease(CUdevice device) { return cuDevicePrimaryCtxRelease_v2(device); }

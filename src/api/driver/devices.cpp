@@ -3,6 +3,8 @@
 #include <cstdio>
 
 #include "api/driver/entry.h"
+// The driver's header must come first.
+#include "api/cudart/properties.h"
 
 using namespace warpwise::api;
 
@@ -52,6 +54,23 @@ CUresult cuDeviceComputeCapability(int* major, int* minor, CUdevice device) {
   const CUresult result = cuDeviceGetAttribute(major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device);
   return result != CUDA_SUCCESS ? result
                                 : cuDeviceGetAttribute(minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device);
+}
+
+CUresult cuDeviceGetProperties(CUdevprop* properties, CUdevice device) {
+  return driver_call([&](Runtime& runtime) {
+    const AttributeReader read(runtime, device);
+    CUdevprop& p = dereference(properties);
+    read(p.maxThreadsPerBlock, {cudaDevAttrMaxThreadsPerBlock});
+    read(p.maxThreadsDim, {cudaDevAttrMaxBlockDimX, cudaDevAttrMaxBlockDimY, cudaDevAttrMaxBlockDimZ});
+    read(p.maxGridSize, {cudaDevAttrMaxGridDimX, cudaDevAttrMaxGridDimY, cudaDevAttrMaxGridDimZ});
+    read(p.sharedMemPerBlock, {cudaDevAttrMaxSharedMemoryPerBlock});
+    read(p.totalConstantMemory, {cudaDevAttrTotalConstantMemory});
+    read(p.SIMDWidth, {cudaDevAttrWarpSize});
+    read(p.memPitch, {cudaDevAttrMaxPitch});
+    read(p.regsPerBlock, {cudaDevAttrMaxRegistersPerBlock});
+    read(p.clockRate, {cudaDevAttrClockRate});
+    read(p.textureAlign, {cudaDevAttrTextureAlignment});
+  });
 }
 
 CUresult cuDeviceGetPCIBusId(char* text, int size, CUdevice device) {

@@ -39,4 +39,22 @@ CUresult cuGetErrorString(CUresult result, const char** text) {
   const bool is_shared = std::string_view(cudaGetErrorName(error)).starts_with("cuda");
   return give_text(result, text, is_shared ? cudaGetErrorString(error) : name_of(result));
 }
+
+// The log needs no cuInit, and can say why that has failed.
+CUresult cuLogsCurrent(CUlogIterator* position, unsigned flags) { return to_result(cudaLogsCurrent(position, flags)); }
+
+CUresult cuLogsDumpToFile(CUlogIterator* position, const char* path, unsigned flags) {
+  return to_result(cudaLogsDumpToFile(position, path, flags));
+}
+
+CUresult cuLogsDumpToMemory(CUlogIterator* position, char* buffer, size_t* size, unsigned flags) {
+  return to_result(cudaLogsDumpToMemory(position, buffer, size, flags));
+}
+
+// The two types of callback differ only in the name of an enumeration.
+CUresult cuLogsRegisterCallback(CUlogsCallback function, void* argument, CUlogsCallbackHandle* handle) {
+  return to_result(cudaLogsRegisterCallback(reinterpret_cast<cudaLogsCallback_t>(function), argument, handle));
+}
+
+CUresult cuLogsUnregisterCallback(CUlogsCallbackHandle handle) { return to_result(cudaLogsUnregisterCallback(handle)); }
 }

@@ -61,7 +61,10 @@ CUresult cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfuncti
 
 CUresult cuKernelGetAttribute(int* value, CUfunction_attribute attribute, CUkernel kernel, CUdevice device) {
   return driver_call([&](Runtime& runtime) {
-    dereference(value) = attribute_of(*function_in(*runtime.primary_context(device), kernel), attribute);
+    const std::shared_ptr<Function> function = function_in(*runtime.primary_context(device), kernel);
+    const Library::Attributes presets = function->module().library().presets(function->name(), device);
+    const auto preset = presets.find(static_cast<cudaFuncAttribute>(attribute));
+    dereference(value) = preset != presets.end() ? preset->second : attribute_of(*function, attribute);
   });
 }
 
@@ -70,15 +73,7 @@ CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute,
 }
 
 CUresult cuKernelSetAttribute(CUfunction_attribute attribute, int value, CUkernel kernel, CUdevice device) {
-  return driver_call([&](Runtime& runtime) {
-    const auto which = static_cast<cudaFuncAttribute>(attribute);
-    runtime.primary_context(device);  // So that at least one context checks the value.
-    for (const auto& context : runtime.contexts()) {
-      if (context->device() == device) function_in(*context, kernel)->set_attribute(which, value);
-    }
-    const auto named = Registry::get().kernel(kernel);
-    named->library->preset(named->name, device, which, value);
-  });
+  return forward_anywhere(cudaKernelSetAttributeForDevice, kernel, attribute, value, device);
 }
 
 CUresult cuFuncSetCacheConfig(CUfunction function, CUfunc_cache preference) {

@@ -2,7 +2,6 @@
 #include <bit>
 
 #include "api/driver/copies.h"
-#include "api/driver/launches.h"
 #include "runtime/graphs/graph.h"
 #include "runtime/messages.h"
 #include "runtime/registry.h"
@@ -24,14 +23,15 @@ class KernelNode {
   explicit KernelNode(const Given& given)
       : function_(function_of(given)),
         visit_(context_of_node(given)),
-        arguments_(function_, given.kernelParams, given.extra),
+        arguments_(given.kernelParams),
+        extra_(given.extra),
         grid_(given.gridDimX, given.gridDimY, given.gridDimZ),
         block_(given.blockDimX, given.blockDimY, given.blockDimZ),
         shared_bytes_(given.sharedMemBytes) {}
 
   template <class Result>
-  Result as() {
-    return {function_, grid_, block_, shared_bytes_, arguments_.pointers()};
+  Result as() const {
+    return {function_, grid_, block_, shared_bytes_, arguments_, extra_};
   }
 
  private:
@@ -54,7 +54,8 @@ class KernelNode {
 
   CUfunction function_;
   ContextVisit visit_;
-  KernelArguments arguments_;
+  void** arguments_;
+  void** extra_;
   dim3 grid_;
   dim3 block_;
   unsigned shared_bytes_;
@@ -65,7 +66,7 @@ class KernelNode {
 template <class Twin, class Given, class... Leading>
 CUresult with_kernel(Twin twin, const Given* given, Leading... leading) {
   return driver_call([&](Runtime&) {
-    KernelNode kernel(dereference(given));
+    const KernelNode kernel(dereference(given));
     const auto parameters = kernel.as<cudaKernelNodeParams>();
     return twin(leading..., &parameters);
   });

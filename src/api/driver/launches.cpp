@@ -1,27 +1,13 @@
 // Kernel launches, and the occupancy calls that describe one.
-#include "api/driver/launches.h"
-
 #include <algorithm>
 #include <functional>
 
+#include "api/cudart/kernel_arguments.h"
+#include "api/driver/entry.h"
 #include "runtime/registry.h"
 
 namespace warpwise::api {
 namespace {
-
-std::span<std::byte> packed_buffer(void** extra) {
-  std::byte* buffer = nullptr;
-  size_t size = 0;
-  for (; *extra != CU_LAUNCH_PARAM_END; extra += 2) {
-    if (*extra == CU_LAUNCH_PARAM_BUFFER_POINTER) {
-      buffer = static_cast<std::byte*>(extra[1]);
-    } else {
-      require(*extra == CU_LAUNCH_PARAM_BUFFER_SIZE, "an extra launch option is unknown");
-      size = dereference(static_cast<const size_t*>(extra[1]));
-    }
-  }
-  return {buffer, buffer != nullptr ? size : 0};
-}
 
 cudaLaunchConfig_t converted(const CUlaunchConfig* given) {
   static_assert(sizeof(CUlaunchAttribute) == sizeof(cudaLaunchAttribute));
@@ -79,24 +65,6 @@ CUresult set_argument(CUfunction function, int offset, const void* value, size_t
 
 }  // namespace
 
-KernelArguments::KernelArguments(CUfunction function, void** arguments, void** extra) {
-  const std::shared_ptr<Function> kernel = function_in(*current_context(), function);
-  const std::vector<engine::Slot>& slots = kernel->parameters();
-  const std::span<std::byte> buffer = extra != nullptr ? packed_buffer(extra) : std::span<std::byte>();
-  if (arguments != nullptr) {
-    require(buffer.empty(), "the arguments are given in two ways");
-    pointers_.assign(arguments, arguments + slots.size());
-    return;
-  }
-  require(slots.empty() || !buffer.empty(), "the kernel's arguments are missing");
-  // A card refuses a buffer that is too long, but takes one that is too short.
-  packed_.resize(engine::total_size(slots));
-  require(buffer.size() <= packed_.size(), "the buffer of arguments is larger than the kernel's parameters",
-          cudaErrorLaunchOutOfResources);
-  std::ranges::copy(buffer, packed_.begin());
-  for (const engine::Slot& slot : slots) pointers_.push_back(packed_.data() + slot.offset);
-}
-
 }  // namespace warpwise::api
 
 using namespace warpwise::api;
@@ -104,9 +72,10 @@ using namespace warpwise::api;
 extern "C" {
 
 CUresult cuLaunchKernelEx(const CUlaunchConfig* given, CUfunction function, void** arguments, void** extra) {
-  return call_on(given != nullptr ? given->hStream : nullptr, [&](Context&) {
+  return call_on(given != nullptr ? given->hStream : nullptr, [&](Context& context) {
     const cudaLaunchConfig_t config = converted(given);
-    return cudaLaunchKernelExC(&config, function, KernelArguments(function, arguments, extra).pointers());
+    KernelArguments unpacked(*function_in(context, function), arguments, extra, cudaErrorLaunchOutOfResources);
+    return cudaLaunchKernelExC(&config, function, unpacked.pointers());
   });
 }
 

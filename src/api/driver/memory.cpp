@@ -13,16 +13,29 @@ using Kind = Allocation::Kind;
 // Memory that a pool or a graph lends, or that the program maps, belongs to no context.
 bool has_context(const Allocation& allocation) { return !allocation.is_mapping && allocation.lender.expired(); }
 
-Pool* pool_of(const Allocation& allocation) { return dynamic_cast<Pool*>(allocation.lender.lock().get()); }
-
 unsigned long long handle_types_of(const Allocation& allocation, CUdeviceptr address) {
-  if (const Pool* pool = pool_of(allocation)) return pool->properties().handleTypes;
+  if (const auto pool = Pool::of(allocation)) return pool->properties().handleTypes;
   if (!allocation.is_mapping) return CU_MEM_HANDLE_TYPE_NONE;
   VirtualMemory& memory = VirtualMemory::get();
   const VirtualMemory::Handle handle = memory.retain_at(address);
   const bool is_shareable = memory.properties_of(handle).is_shareable;
   memory.release(handle);
   return is_shareable ? CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR : CU_MEM_HANDLE_TYPE_NONE;
+}
+
+// The allocation is the whole run of adjacent mappings, where the program has made those itself.
+Memory::Pages mapping_of(const Allocation& allocation, CUdeviceptr address) {
+  return allocation.is_mapping ? VirtualMemory::get().mapped_around(address)
+                               : Memory::Pages{allocation.address, allocation.size};
+}
+
+Memory::Pages range_of(const Allocation& allocation, CUdeviceptr address) {
+  return allocation.is_mapping ? VirtualMemory::get().reserved_around(address) : mapping_of(allocation, address);
+}
+
+unsigned access_to(CUdeviceptr address) {
+  return Runtime::get().memory().is_read_only(address, 1) ? CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READ
+                                                          : CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE;
 }
 
 CUcontext owner_of(const Allocation& allocation) {
@@ -61,17 +74,19 @@ void describe(void* result, CUpointer_attribute attribute, CUdeviceptr address,
     case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL:
       return store(result, allocation.device);
     case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR:
-    case CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR:
-      return store<CUdeviceptr>(result, allocation.address);
+      return store<CUdeviceptr>(result, range_of(allocation, address).address);
     case CU_POINTER_ATTRIBUTE_RANGE_SIZE:
+      return store<size_t>(result, range_of(allocation, address).size);
+    case CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR:
+      return store<CUdeviceptr>(result, mapping_of(allocation, address).address);
     case CU_POINTER_ATTRIBUTE_MAPPING_SIZE:
-      return store<size_t>(result, allocation.size);
+      return store<size_t>(result, mapping_of(allocation, address).size);
     case CU_POINTER_ATTRIBUTE_MAPPED:
       return store<unsigned>(result, found.has_value());
     case CU_POINTER_ATTRIBUTE_ACCESS_FLAGS:
-      return store<unsigned>(result, found ? CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE : 0);
-    case CU_POINTER_ATTRIBUTE_SYNC_MEMOPS:  // We lack the call that sets it.
-      return store<unsigned>(result, 0);
+      return store<unsigned>(result, found ? access_to(address) : 0);
+    case CU_POINTER_ATTRIBUTE_SYNC_MEMOPS:
+      return store<unsigned>(result, allocation.always_blocks);
     case CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE:
     case CU_POINTER_ATTRIBUTE_IS_GPU_DIRECT_RDMA_CAPABLE:
     case CU_POINTER_ATTRIBUTE_IS_HW_DECOMPRESS_CAPABLE:
@@ -79,7 +94,7 @@ void describe(void* result, CUpointer_attribute attribute, CUdeviceptr address,
     case CU_POINTER_ATTRIBUTE_ALLOWED_HANDLE_TYPES:
       return store(result, handle_types_of(allocation, address));
     case CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE:
-      return store(result, pool_of(allocation));
+      return store(result, Pool::of(allocation).get());
     case CU_POINTER_ATTRIBUTE_P2P_TOKENS:
       stop_for_lack_of("CU_POINTER_ATTRIBUTE_P2P_TOKENS");
     default:
@@ -135,8 +150,9 @@ CUresult cuMemGetAddressRange_v2(CUdeviceptr* start, size_t* size, CUdeviceptr a
   return current_context_call([&](Context&) {
     const auto allocation = Runtime::get().memory().find(address);
     require(allocation.has_value(), "no allocation holds the address", cudaErrorSymbolNotFound);
-    store_if_wanted(start, allocation->address);
-    store_if_wanted(size, allocation->size);
+    const Memory::Pages mapping = mapping_of(*allocation, address);
+    store_if_wanted(start, mapping.address);
+    store_if_wanted(size, mapping.size);
   });
 }
 
@@ -155,6 +171,13 @@ CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute* attributes,
     require(attributes != nullptr && results != nullptr, "the attributes or their results are null");
     const auto allocation = runtime.memory().find(address);
     for (unsigned i = 0; i < count; ++i) describe(results[i], attributes[i], address, allocation);
+  });
+}
+
+CUresult cuPointerSetAttribute(const void* value, CUpointer_attribute attribute, CUdeviceptr address) {
+  return driver_call([&](Runtime& runtime) {
+    require(attribute == CU_POINTER_ATTRIBUTE_SYNC_MEMOPS, "the attribute cannot be set");
+    runtime.memory().set_always_blocks(address, dereference(static_cast<const unsigned*>(value)) != 0);
   });
 }
 

@@ -88,7 +88,6 @@ CUresult cuModuleGetFunction(CUfunction* function, CUmodule handle, const char* 
 }
 
 CUresult cuModuleGetGlobal_v2(CUdeviceptr* address, size_t* size, CUmodule handle, const char* name) {
-  if (address == nullptr && size == nullptr) return CUDA_ERROR_INVALID_VALUE;
   return forward_on(handle, cudaLibraryGetGlobal, address, size, handle, name);
 }
 
@@ -101,7 +100,9 @@ CUresult cuModuleEnumerateFunctions(CUfunction* functions, unsigned most, CUmodu
 }
 
 CUresult cuModuleGetLoadingMode(CUmoduleLoadingMode* mode) {
-  return driver_call([&](Runtime&) { dereference(mode) = CU_MODULE_LAZY_LOADING; });
+  return driver_call([&](Runtime& runtime) {
+    dereference(mode) = runtime.loads_eagerly() ? CU_MODULE_EAGER_LOADING : CU_MODULE_LAZY_LOADING;
+  });
 }
 
 CUresult cuLibraryLoadData(CUlibrary* handle, const void* image, CUjit_option* keys, void** values, unsigned count,

@@ -95,7 +95,7 @@ CUresult cuStreamWriteValue64_v2(CUstream stream, CUdeviceptr address, cuuint64_
 }
 
 CUresult cuStreamBatchMemOp_v2(CUstream handle, unsigned count, CUstreamBatchMemOpParams* items, unsigned flags) {
-  constexpr unsigned kMostItems = 256;
+  constexpr unsigned kMostItems = 255;
   return call_on(handle, [&](Context&) {
     require(items != nullptr && count <= kMostItems && flags == 0, "the batch is null or too long, or has flags");
     std::vector<Work> batch(count);

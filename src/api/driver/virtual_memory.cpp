@@ -43,10 +43,11 @@ CUresult cuMemGetAllocationGranularity(size_t* bytes, const CUmemAllocationProp*
   });
 }
 
-CUresult cuMemAddressReserve(CUdeviceptr* address, size_t size, size_t alignment, CUdeviceptr /*hint*/,
+CUresult cuMemAddressReserve(CUdeviceptr* address, size_t size, size_t alignment, CUdeviceptr hint,
                              unsigned long long flags) {
   return mapping_call([&](VirtualMemory& memory) {
     require(address != nullptr && flags == 0, "the result is null or the flags are not zero");
+    require(hint % warpwise::engine::kPageSize == 0, "the address is no multiple of the granularity");
     *address = memory.reserve(size, alignment);
   });
 }
@@ -106,7 +107,8 @@ CUresult cuMemImportFromShareableHandle(CUmemGenericAllocationHandle* handle, vo
 CUresult cuMemMap(CUdeviceptr address, size_t size, size_t offset, CUmemGenericAllocationHandle handle,
                   unsigned long long flags) {
   return mapping_call([&](VirtualMemory& memory) {
-    require(offset == 0 && flags == 0, "the offset and the flags must be zero");
+    require(flags == 0, "the flags must be zero");
+    require(offset == 0, "the offset must be zero", cudaErrorNotSupported);
     memory.map(address, size, handle);
   });
 }

@@ -12,6 +12,7 @@ class warpwise::engine::LaunchContext {
  public:
   std::shared_ptr<runtime::Context> context;
   std::shared_ptr<runtime::Function> function;
+  std::shared_ptr<runtime::GraphRun> graph_run;
   runtime::PrintedText printed;
   runtime::NestedWork nested;
 };

@@ -250,12 +250,17 @@ constexpr auto kCalls = std::to_array<DeviceCall>({
 }  // namespace
 
 engine::SystemFunction find_device_runtime_call(std::string_view name) {
-  constexpr std::string_view kPrefix = "__cudaCDP2";
-  if (!name.starts_with(kPrefix)) return nullptr;
-  name.remove_prefix(kPrefix.size());
+  // nvcc writes the first prefix, and PTX that is written by hand has the second.
+  const std::string_view prefix = name.starts_with("__") ? "__cudaCDP2" : "cuda";
+  if (!name.starts_with(prefix)) return nullptr;
+  name.remove_prefix(prefix.size());
   if (name.ends_with("_ptsz")) name.remove_suffix(5);
   const auto* found = std::ranges::find(kCalls, name, &DeviceCall::name);
   return found != kCalls.end() ? found->function : nullptr;
+}
+
+bool launches_kernel(engine::SystemFunction function) {
+  return function == &guarded<launch_buffer> || function == &guarded<launch_kernel_with_buffer>;
 }
 
 }  // namespace warpwise::runtime

@@ -9,5 +9,6 @@ namespace warpwise::runtime {
 
 // Null for any other name.
 engine::SystemFunction find_device_runtime_call(std::string_view name);
+bool launches_kernel(engine::SystemFunction function);
 
 }  // namespace warpwise::runtime

@@ -42,8 +42,8 @@ std::shared_ptr<GraphBuffer> GraphBuffer::create(Request request) {
   runtime.require_device(location.id);
   for (const cudaMemAccessDesc& peer : request.peers) runtime.require_device(peer.location.id);
   auto buffer = std::make_shared<GraphBuffer>(std::move(request));
-  buffer->allocation_ =
-      runtime.memory().allocate({.size = buffer->request_.size, .device = location.id, .lender = buffer});
+  buffer->allocation_ = runtime.memory().allocate(
+      {.size = buffer->request_.size, .device = location.id, .ignores_peers = true, .lender = buffer});
   for (const cudaMemAccessDesc& peer : buffer->request_.peers) {
     if (peer.flags != cudaMemAccessFlagsProtNone)
       runtime.memory().share(buffer->address(), peer.location.id, peer.flags);

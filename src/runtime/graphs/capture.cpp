@@ -110,9 +110,15 @@ Node& add_node(Member& member, const Stream& stream, Operation operation) {
   return node;
 }
 
+// One that only waits for a kernel's start does not join it.
+bool joins(const Edge& edge) {
+  return edge.data.from_port != cudaGraphKernelNodePortLaunchCompletion ||
+         edge.data.type == cudaGraphDependencyTypeProgrammatic;
+}
+
 bool has_loose_end(const Member& member, const Member& origin) {
   return member.capture == origin.capture && std::ranges::any_of(member.dependencies, [&](const Edge& edge) {
-           return edge.node->dependents().empty() &&
+           return std::ranges::none_of(edge.node->dependents(), joins) &&
                   std::ranges::count(origin.dependencies, edge.node, &Edge::node) == 0;
          });
 }

@@ -2,6 +2,7 @@
 
 #include "runtime/graphs/capture.h"
 #include "runtime/graphs/update.h"
+#include "runtime/messages.h"
 #include "runtime/runtime.h"
 
 namespace warpwise::runtime {
@@ -12,6 +13,7 @@ struct Surroundings {
   std::map<std::shared_ptr<GraphBuffer>, bool> buffers;  // Whether each is live afterwards.
   std::vector<std::shared_ptr<Condition>> conditions;
   std::vector<std::shared_ptr<UserObject>> user_objects;
+  bool launches_graphs = false;
 };
 
 Surroundings survey(const Plan& plan, bool frees_on_launch) {
@@ -28,6 +30,7 @@ Surroundings survey(const Plan& plan, bool frees_on_launch) {
     }
     if (const auto* conditional = std::get_if<Conditional>(&step.operation))
       found.conditions.push_back(conditional->condition);
+    found.launches_graphs |= step.launches.graphs;
     for (const Plan& body : step.bodies)
       found.user_objects.insert(found.user_objects.end(), body.user_objects.begin(), body.user_objects.end());
   });
@@ -55,17 +58,18 @@ class LaunchTask final : public Task {
   std::vector<std::shared_ptr<Condition>> conditions_;
 };
 
-bool is_device_work(const Operation& operation) {
-  return is_kernel(operation) || std::holds_alternative<CopyWork>(operation) ||
-         std::holds_alternative<FillWork>(operation);
+bool has_memory_nodes(const Plan& plan) {
+  bool found = false;
+  for_each_step(plan, [&](const Step& step) { found |= buffer_of(step.operation) != nullptr; });
+  return found;
 }
 
-void require_device_launch_is_possible(const Plan& plan) {
-  bool has_work = false;
-  for_each_step(plan, [&](const Step& step) { has_work |= is_device_work(step.operation); });
-  if (!has_work || needs_host(plan)) {
-    throw InstantiationError("a graph for launch from the device needs work, and cannot hold what needs the host",
-                             cudaGraphInstantiateNodeOperationNotSupported, nullptr);
+// The engine reads the register behind it as zero, which is only right in the other graphs.
+void stop_at_current_graph_query(const Step& step) {
+  const auto* kernel = std::get_if<KernelWork>(&step.operation);
+  if (kernel == nullptr || !step.launches.graphs) return;
+  for (const auto& unit : kernel->function->module().library().units()) {
+    if (unit->text().find("%current_graph_exec") != std::string::npos) stop_for_lack_of("cudaGetCurrentGraphExec");
   }
 }
 
@@ -83,11 +87,12 @@ cudaGraphExec_t Executable::instantiate(Graph& graph, cudaGraphInstantiateParams
   constexpr uint64_t kRivals = cudaGraphInstantiateFlagDeviceLaunch | cudaGraphInstantiateFlagAutoFreeOnLaunch;
   require((parameters.flags & kRivals) != kRivals, "a graph for launch from the device cannot free on launch");
   check_unsafe_call();
+  require(graph.nesting == Graph::Nesting::None, "the graph belongs to a node", cudaErrorNotSupported);
   require(graph.instance.expired() || !graph.has_state(),
           "a graph with memory or conditional nodes has one instance at a time", cudaErrorNotSupported);
   try {
     auto executable = std::make_shared<Executable>(graph, parameters.flags & ~uint64_t{cudaGraphInstantiateFlagUpload});
-    graph.instance = executable;
+    if ((parameters.flags & cudaGraphInstantiateFlagUpload) != 0) executable->upload();
     parameters.result_out = cudaGraphInstantiateSuccess;
     return all().add<cudaGraphExec_t>(std::move(executable));
   } catch (const InstantiationError& error) {
@@ -97,9 +102,33 @@ cudaGraphExec_t Executable::instantiate(Graph& graph, cudaGraphInstantiateParams
   }
 }
 
-Executable::Executable(const Graph& graph, uint64_t flags) : flags_(flags), plan_(make_plan(graph)) {
-  if ((flags & cudaGraphInstantiateFlagDeviceLaunch) != 0) require_device_launch_is_possible(plan_);
+Executable::Executable(Graph& graph, uint64_t flags) : flags_(flags), plan_(make_plan(graph)) {
+  if ((flags & cudaGraphInstantiateFlagDeviceLaunch) != 0) {
+    require_device_can_launch(graph);
+    for_each_step(plan_, stop_at_current_graph_query);
+  }
+  claim(graph);
   index_steps();
+}
+
+void Executable::claim(Graph& graph) { graph.instance = claim_ = std::make_shared<char>(); }
+
+void Executable::upload() {
+  const std::lock_guard lock(mutex_);
+  upload_locked();
+}
+
+void Executable::upload_locked() {
+  if ((flags_ & cudaGraphInstantiateFlagDeviceLaunch) == 0 || !std::exchange(has_changed_, false)) return;
+  const std::lock_guard lock(upload_mutex_);
+  uploaded_ = std::make_shared<UploadedGraph>();
+  uploaded_->plan = plan_;
+}
+
+std::shared_ptr<UploadedGraph> Executable::uploaded() {
+  const std::lock_guard lock(upload_mutex_);
+  require(uploaded_ != nullptr, "the graph needs cudaGraphInstantiateFlagDeviceLaunch, and then cudaGraphUpload");
+  return uploaded_;
 }
 
 void Executable::index_steps() {
@@ -112,7 +141,10 @@ void Executable::launch(Stream& stream) {
   std::unique_lock lock(mutex_);
   Surroundings around = survey(plan_, (flags_ & cudaGraphInstantiateFlagAutoFreeOnLaunch) != 0);
   const auto start = std::make_shared<Task>();
-  std::vector<TaskPtr> ends = submit_plan(plan_, start);
+  upload_locked();
+  const auto run = around.launches_graphs ? std::make_shared<GraphRun>() : nullptr;
+  std::vector<TaskPtr> ends = submit_plan(plan_, start, run);
+  if (run != nullptr) ends = {run->follow(ends, stream.context())};
   if (!around.buffers.empty() || !around.user_objects.empty()) {
     const TaskPtr keeping = make_task(HostWork{[around](cudaError_t) {}, Task::Venue::Workers}, stream.context());
     Runtime::get().scheduler().submit(keeping, ends);
@@ -131,11 +163,14 @@ Step& Executable::step_of(const Node& node) {
   return *found->second;
 }
 
-void Executable::set(const Node& node, Operation operation) {
+void Executable::set(const Node& node, Operation operation, const Context& context) {
   const std::lock_guard lock(mutex_);
   Step& step = step_of(node);
   inherit_attributes(operation, step.operation);
-  require(judge_change(step.operation, operation) == cudaGraphExecUpdateSuccess,
+  const cudaGraphExecUpdateResult verdict = judge_change(step, operation, context);
+  require(verdict != cudaGraphExecUpdateErrorUnsupportedFunctionChange,
+          "the new kernel is of another context, or launches from the device where the first one did not");
+  require(verdict == cudaGraphExecUpdateSuccess,
           "a node's type cannot change, nor a copy's kind of memory, nor the shape of a copy or fill of several rows");
   if (const auto* child = std::get_if<ChildGraph>(&operation)) {
     Plan body = make_plan(*child->graph);
@@ -145,6 +180,7 @@ void Executable::set(const Node& node, Operation operation) {
     index_steps();
   }
   step.operation = std::move(operation);
+  has_changed_ = true;
 }
 
 Step& Executable::switchable_step_of(const Node& node) {
@@ -160,15 +196,22 @@ bool Executable::is_enabled(const Node& node) {
 void Executable::set_enabled(const Node& node, bool enabled) {
   const std::lock_guard lock(mutex_);
   switchable_step_of(node).is_enabled = enabled;
+  has_changed_ = true;
 }
 
-void Executable::update(const Graph& graph, cudaGraphExecUpdateResultInfo& outcome) {
+void Executable::update(Graph& graph, cudaGraphExecUpdateResultInfo& outcome) {
+  require(graph.nesting == Graph::Nesting::None, "the graph belongs to a node");
   outcome = {cudaGraphExecUpdateError};
   Plan plan = make_plan(graph);
   const std::lock_guard lock(mutex_);
+  const bool takes_memory = has_memory_nodes(plan);
+  require(!takes_memory || graph.instance.expired() || graph.instance.lock() == claim_,
+          "the graph has memory nodes, and another instance", cudaErrorNotSupported);
   outcome = take_over(plan_, plan, graph, flags_);
   require(outcome.result == cudaGraphExecUpdateSuccess, "the graph differs too much", cudaErrorGraphExecUpdateFailure);
+  if (takes_memory) claim(graph);
   plan_ = std::move(plan);
+  has_changed_ = true;
   index_steps();
 }
 

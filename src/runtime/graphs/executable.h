@@ -4,7 +4,7 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "runtime/graphs/plan.h"
+#include "runtime/graphs/device_launch.h"
 #include "runtime/handles.h"
 
 namespace warpwise::runtime {
@@ -18,18 +18,25 @@ class Executable {
   // Fills in the results of `parameters`, also when it throws.
   static cudaGraphExec_t instantiate(Graph& graph, cudaGraphInstantiateParams& parameters);
 
-  Executable(const Graph& graph, uint64_t flags);
+  Executable(Graph& graph, uint64_t flags);
 
   uint64_t flags() const { return flags_; }
   void launch(Stream& stream);
 
-  void set(const Node& node, Operation operation);
+  // Lets kernels launch it as it is now, if it was instantiated for that.
+  void upload();
+  // Throws an Error unless it has been.
+  std::shared_ptr<UploadedGraph> uploaded();
+  // `context` is that of a kernel.
+  void set(const Node& node, Operation operation, const Context& context);
   bool is_enabled(const Node& node);
   void set_enabled(const Node& node, bool enabled);
   // Takes all parameters from a graph of the same shape. Otherwise throws an Error, and `outcome` says why.
-  void update(const Graph& graph, cudaGraphExecUpdateResultInfo& outcome);
+  void update(Graph& graph, cudaGraphExecUpdateResultInfo& outcome);
 
  private:
+  void claim(Graph& graph);
+  void upload_locked();
   void index_steps();
   Step& step_of(const Node& node);
   Step& switchable_step_of(const Node& node);
@@ -39,6 +46,10 @@ class Executable {
   Plan plan_;
   std::unordered_map<uint64_t, Step*> steps_;  // By node id.
   TaskPtr last_launch_;
+  std::shared_ptr<const void> claim_;  // On the state of a graph.
+  bool has_changed_ = true;            // Since it was uploaded.
+  std::mutex upload_mutex_;  // Kernels take this one, since a launch may hold the other while it waits for them.
+  std::shared_ptr<UploadedGraph> uploaded_;
 };
 
 }  // namespace warpwise::runtime

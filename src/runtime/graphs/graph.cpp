@@ -58,6 +58,13 @@ std::shared_ptr<Graph> Graph::take_from_program() {
   return std::exchange(self_, nullptr);
 }
 
+std::shared_ptr<Graph> Graph::as_child(bool moves) {
+  require(nesting != Nesting::Moved, "the graph has been moved into a node already", cudaErrorNotSupported);
+  std::shared_ptr<Graph> child = moves ? take_from_program() : clone();
+  child->nesting = moves ? Nesting::Moved : Nesting::Cloned;
+  return child;
+}
+
 void Graph::require_own(const Edges& edges) const {
   std::unordered_set<const Node*> seen;
   for (const Edge& edge : edges) {
@@ -117,7 +124,8 @@ void Graph::disconnect(const Edges& sources, const Edges& targets) {
 }
 
 void Graph::require_memory_nodes_are_possible() const {
-  require(self_ != nullptr || is_being_captured, "a nested graph cannot be given memory nodes", cudaErrorNotSupported);
+  require(nesting == Nesting::None || is_being_captured, "a nested graph cannot be given memory nodes",
+          cudaErrorNotSupported);
 }
 
 void Graph::note_memory_node(const Node& node) {
@@ -171,12 +179,17 @@ bool Graph::contains(const Graph& other) const {
 
 std::shared_ptr<Graph> Graph::clone() const {
   require(!has_state(), "a graph with memory or conditional nodes cannot be cloned", cudaErrorNotSupported);
+  require(nesting != Nesting::ConditionalBody, "the body of a conditional node cannot be cloned",
+          cudaErrorNotSupported);
   auto copy = std::make_shared<Graph>();
   copy->user_objects_ = user_objects_;
   std::unordered_map<const Node*, Node*> twins;
   for (const auto& node : nodes_) {
     Node& twin = copy->add(node->operation_, {}, node->context_);
-    if (auto* child = std::get_if<ChildGraph>(&twin.operation_)) child->graph = child->graph->clone();
+    if (auto* child = std::get_if<ChildGraph>(&twin.operation_)) {
+      child->graph = child->graph->clone();
+      child->graph->nesting = Nesting::Cloned;
+    }
     twin.cloned_from_ = node->id_;
     twin.hints = node->hints;
     twin.copy_parameters = node->copy_parameters;

@@ -45,8 +45,8 @@ class Node final : public Tracked {
     require(std::holds_alternative<T>(operation_), "the node is of another type");
     return std::get<T>(operation_);
   }
-  // The type must stay. A kernel keeps its attributes.
-  void set(Operation operation);
+  // The type must stay. A kernel keeps its attributes, and runs in the context from then on.
+  void set(Operation operation, std::shared_ptr<Context> context);
 
   // These are for kernel nodes.
   const KernelWork& kernel() const;
@@ -75,10 +75,15 @@ class Node final : public Tracked {
 
 class Graph final : public Tracked, public std::enable_shared_from_this<Graph> {
  public:
+  // How a graph has come to be part of a node.
+  enum class Nesting : uint8_t { None, Cloned, Moved, ConditionalBody };
+
   cudaGraph_t handle() const { return as<cudaGraph_t>(); }
   // The program then owns the graph, until it destroys it or moves it into a node.
   cudaGraph_t give_to_program();
   std::shared_ptr<Graph> take_from_program();
+  // The graph for a child node: this very one, which the program gives up, or else a clone.
+  std::shared_ptr<Graph> as_child(bool moves);
 
   // In the order in which they were added, which is that of their ids.
   const std::vector<std::unique_ptr<Node>>& nodes() const { return nodes_; }
@@ -108,7 +113,8 @@ class Graph final : public Tracked, public std::enable_shared_from_this<Graph> {
   const std::map<std::shared_ptr<UserObject>, uint64_t>& user_objects() const { return user_objects_; }
 
   std::atomic<bool> is_being_captured = false;
-  std::weak_ptr<const void> instance;
+  Nesting nesting = Nesting::None;
+  std::weak_ptr<const void> instance;  // Lasts while an instance uses the graph's state.
 
  private:
   static void link(const Edge& from, Node& to);

@@ -36,10 +36,11 @@ void inherit_attributes(Operation& replacement, const Operation& replaced) {
 Node::Node(Graph& graph, Operation operation, std::shared_ptr<Context> context)
     : graph_(graph), id_(next_id<Node>()), operation_(std::move(operation)), context_(std::move(context)) {}
 
-void Node::set(Operation operation) {
+void Node::set(Operation operation, std::shared_ptr<Context> context) {
   require(type_of(operation) == type_of(operation_), "the node is of another type");
   inherit_attributes(operation, operation_);
   operation_ = std::move(operation);
+  if (is_kernel(operation_)) context_ = std::move(context);
   copy_parameters.reset();
 }
 

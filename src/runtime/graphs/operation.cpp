@@ -18,10 +18,20 @@ cudaGraphNodeType type_of(const Operation& operation) {
   return kTypes[operation.index()];
 }
 
+bool is_device_work(const Operation& operation) {
+  return is_kernel(operation) || std::holds_alternative<CopyWork>(operation) ||
+         std::holds_alternative<FillWork>(operation);
+}
+
 std::vector<std::shared_ptr<Graph>> bodies_of(const Operation& operation) {
   if (const auto* child = std::get_if<ChildGraph>(&operation)) return {child->graph};
   if (const auto* conditional = std::get_if<Conditional>(&operation)) return conditional->bodies;
   return {};
+}
+
+DeviceLaunches launches_of(const Operation& operation) {
+  const auto* kernel = std::get_if<KernelWork>(&operation);
+  return kernel != nullptr ? kernel->function->launches() : DeviceLaunches();
 }
 
 std::shared_ptr<GraphBuffer> buffer_of(const Operation& operation) {
@@ -51,8 +61,11 @@ Conditional conditional_operation(cudaGraphConditionalHandle handle, cudaGraphCo
                         (type == cudaGraphCondTypeWhile && size == 1)),
           "a conditional node of that type cannot have so many bodies");
   Conditional conditional{condition.shared_from_this(), type};
-  while (conditional.bodies.size() < size)
-    conditional.handles.push_back(conditional.bodies.emplace_back(std::make_shared<Graph>())->handle());
+  while (conditional.bodies.size() < size) {
+    Graph& body = *conditional.bodies.emplace_back(std::make_shared<Graph>());
+    body.nesting = Graph::Nesting::ConditionalBody;
+    conditional.handles.push_back(body.handle());
+  }
   return conditional;
 }
 

@@ -54,8 +54,11 @@ using Operation = std::variant<NoWork, KernelWork, CopyWork, FillWork, HostWork,
 
 cudaGraphNodeType type_of(const Operation& operation);
 inline bool is_kernel(const Operation& operation) { return type_of(operation) == cudaGraphNodeTypeKernel; }
+// A kernel, a copy or a fill.
+bool is_device_work(const Operation& operation);
 // The graphs that are nested directly in it.
 std::vector<std::shared_ptr<Graph>> bodies_of(const Operation& operation);
+DeviceLaunches launches_of(const Operation& operation);
 // Null unless it allocates or frees.
 std::shared_ptr<GraphBuffer> buffer_of(const Operation& operation);
 

@@ -31,19 +31,39 @@ std::vector<size_t> running_order(const Graph& graph, const Indices& indices) {
   return order;
 }
 
+// A GPU runs a conditional body, and a graph that a kernel launches, without the host.
+void require_no_host(const Node& node, bool is_in_body) {
+  constexpr auto kUnsupported = cudaGraphInstantiateNodeOperationNotSupported;
+  const Operation& operation = node.operation();
+  const cudaGraphNodeType type = type_of(operation);
+  const bool only_steers = type == cudaGraphNodeTypeEmpty || type == cudaGraphNodeTypeConditional;
+  if (!is_device_work(operation) && type != cudaGraphNodeTypeGraph && !(is_in_body && only_steers))
+    refuse(kUnsupported, "a conditional body, or a graph for launch from the device, cannot hold such a node", &node);
+  if (launches_of(operation).kernels)
+    refuse(kUnsupported, "a kernel that launches kernels cannot be in a conditional body or a device graph", &node);
+  if (const auto* copy = std::get_if<CopyWork>(&operation)) {
+    if (copy->to.is_array || copy->from.is_array)
+      refuse(kUnsupported, "a conditional body or a device graph cannot copy arrays", &node);
+    if (copy->to.is_pageable || copy->from.is_pageable) {
+      refuse(is_in_body ? cudaGraphInstantiateMultipleDevicesNotSupported : kUnsupported,
+             "a conditional body or a device graph cannot copy pageable memory; use cudaMallocHost", &node);
+    }
+  }
+  for (const auto& body : bodies_of(operation)) {
+    for (const auto& inner : body->nodes()) require_no_host(*inner, is_in_body);
+  }
+}
+
 Step make_step(const Node& node, const Indices& indices) {
   Step step{.node_id = node.id(),
             .operation = node.operation(),
             .context = node.context(),
+            .launches = launches_of(node.operation()),
             .priority = node.hints.get(cudaLaunchAttributePriority).priority,
             .is_last = node.dependents().empty()};
   for (const Edge& edge : node.dependencies()) step.dependencies.push_back(indices.at(edge.node));
-  for (const auto& body : bodies_of(node.operation())) {
-    step.bodies.push_back(make_plan(*body));
-    // A GPU decides a condition without the host.
-    if (std::holds_alternative<Conditional>(step.operation) && needs_host(step.bodies.back()))
-      refuse(cudaGraphInstantiateNodeOperationNotSupported, "a conditional body cannot hold such a node", &node);
-  }
+  if (std::holds_alternative<Conditional>(step.operation)) require_no_host(node, true);
+  for (const auto& body : bodies_of(node.operation())) step.bodies.push_back(make_plan(*body));
   return step;
 }
 
@@ -58,12 +78,13 @@ const Plan* chosen_body(const Step& step) {
 
 // Runs the body that the condition chooses, and submits `end` after the last one. No round of a loop refers to an
 // earlier one, so memory stays flat however long it runs.
-TaskPtr make_decision(const std::shared_ptr<const Step>& step, const TaskPtr& end) {
-  const auto decide = [step, end](cudaError_t status) {
+TaskPtr make_decision(const std::shared_ptr<const Step>& step, const TaskPtr& end,
+                      const std::shared_ptr<GraphRun>& run) {
+  const auto decide = [step, end, run](cudaError_t status) {
     const Plan* body = status == cudaSuccess ? chosen_body(*step) : nullptr;
     if (body == nullptr) return scheduler().submit(end, {});
     const bool loops = std::get<Conditional>(step->operation).type == cudaGraphCondTypeWhile;
-    scheduler().submit(loops ? make_decision(step, end) : end, submit_plan(*body, nullptr));
+    scheduler().submit(loops ? make_decision(step, end, run) : end, submit_plan(*body, nullptr, run));
   };
   return make_task(HostWork{decide, Task::Venue::Workers}, step->context);
 }
@@ -82,9 +103,10 @@ HostWork use_after_free(const std::shared_ptr<Context>& context) {
 }
 
 // What is left of a step once events and nested graphs are seen to. Buffers are accounted for at the launch.
-Work work_of(const Step& step) {
+Work work_of(const Step& step, const std::shared_ptr<GraphRun>& run) {
   if (!step.is_enabled) return NoWork();
-  if (const auto* kernel = std::get_if<KernelWork>(&step.operation)) return *kernel;
+  if (const auto* kernel = std::get_if<KernelWork>(&step.operation))
+    return KernelWork{kernel->function, kernel->shape, kernel->parameters, run};
   if (const auto* host = std::get_if<HostWork>(&step.operation)) return *host;
   if (const auto* copy = std::get_if<CopyWork>(&step.operation))
     return has_been_freed(copy->to) || has_been_freed(copy->from) ? Work(use_after_free(step.context)) : *copy;
@@ -93,18 +115,18 @@ Work work_of(const Step& step) {
   return NoWork();
 }
 
-TaskPtr submit_step(const Step& step, std::vector<TaskPtr> dependencies) {
+TaskPtr submit_step(const Step& step, std::vector<TaskPtr> dependencies, const std::shared_ptr<GraphRun>& run) {
   if (const auto* wait = std::get_if<WaitForEvent>(&step.operation)) dependencies.push_back(wait->event->latest());
-  TaskPtr task = make_task(work_of(step), step.context);
+  TaskPtr task = make_task(work_of(step, run), step.context);
   if (std::holds_alternative<Conditional>(step.operation)) {
-    scheduler().submit(make_decision(std::make_shared<const Step>(step), task), dependencies);
+    scheduler().submit(make_decision(std::make_shared<const Step>(step), task, run), dependencies);
     return task;
   }
   scheduler().submit(task, dependencies);
   if (const auto* record = std::get_if<RecordEvent>(&step.operation)) record->event->set_latest(task);
   if (!std::holds_alternative<ChildGraph>(step.operation)) return task;
   TaskPtr end = std::make_shared<Task>();
-  scheduler().submit(end, submit_plan(step.bodies.front(), task));
+  scheduler().submit(end, submit_plan(step.bodies.front(), task, run));
   return end;
 }
 
@@ -122,17 +144,13 @@ Plan make_plan(const Graph& graph) {
   return plan;
 }
 
-bool needs_host(const Plan& plan) {
-  bool found = false;
-  for_each_step(plan, [&](const Step& step) {
-    const cudaGraphNodeType type = type_of(step.operation);
-    found |= type == cudaGraphNodeTypeHost || type == cudaGraphNodeTypeEventRecord ||
-             type == cudaGraphNodeTypeWaitEvent || buffer_of(step.operation) != nullptr;
-  });
-  return found;
+void require_device_can_launch(const Graph& graph) {
+  if (graph.nodes().empty())
+    refuse(cudaGraphInstantiateNodeOperationNotSupported, "a graph for launch from the device cannot be empty");
+  for (const auto& node : graph.nodes()) require_no_host(*node, false);
 }
 
-std::vector<TaskPtr> submit_plan(const Plan& plan, const TaskPtr& start) {
+std::vector<TaskPtr> submit_plan(const Plan& plan, const TaskPtr& start, const std::shared_ptr<GraphRun>& run) {
   std::vector<TaskPtr> tasks(plan.steps.size());
   std::vector<TaskPtr> ends{start};
   for (const size_t index : plan.order) {
@@ -140,7 +158,7 @@ std::vector<TaskPtr> submit_plan(const Plan& plan, const TaskPtr& start) {
     std::vector<TaskPtr> dependencies;
     if (step.dependencies.empty()) dependencies.push_back(start);
     for (const size_t dependency : step.dependencies) dependencies.push_back(tasks[dependency]);
-    tasks[index] = submit_step(step, std::move(dependencies));
+    tasks[index] = submit_step(step, std::move(dependencies), run);
     if (step.is_last) ends.push_back(tasks[index]);
   }
   return ends;

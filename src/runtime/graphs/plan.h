@@ -16,6 +16,7 @@ struct Step {
   std::shared_ptr<Context> context;
   std::vector<size_t> dependencies;
   std::vector<Plan> bodies;
+  DeviceLaunches launches;  // Those of the kernel that it was instantiated with. No later one may make more.
   int priority = 0;
   bool is_last = false;
   bool is_enabled = true;
@@ -37,8 +38,8 @@ struct InstantiationError : Error {
 };
 
 Plan make_plan(const Graph& graph);
-// Whether it holds a step that a GPU cannot take by itself.
-bool needs_host(const Plan& plan);
+// Throws an InstantiationError unless kernels could launch it.
+void require_device_can_launch(const Graph& graph);
 
 // Visits nested steps too, in an order in which they could run. `P` is a Plan, const or not.
 template <class P, class Visit>
@@ -49,7 +50,7 @@ void for_each_step(P& plan, const Visit& visit) {
   }
 }
 
-// Submits the steps to run after `start`, and gives the tasks with which they end.
-std::vector<TaskPtr> submit_plan(const Plan& plan, const TaskPtr& start);
+// Submits the steps to run after `start`, and gives the tasks with which they end. `run` may be null.
+std::vector<TaskPtr> submit_plan(const Plan& plan, const TaskPtr& start, const std::shared_ptr<GraphRun>& run);
 
 }  // namespace warpwise::runtime

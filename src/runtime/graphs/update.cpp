@@ -95,7 +95,7 @@ class Pairing {
       if (!pair(old.dependencies[i], step.dependencies[i]))
         return {cudaGraphExecUpdateErrorTopologyChanged, node(index), node(step.dependencies[i])};
     }
-    if (const auto result = judge_change(old.operation, step.operation)) return {result, node(index)};
+    if (const auto result = judge_change(old, step.operation, *step.context)) return {result, node(index)};
     if ((flags_ & cudaGraphInstantiateFlagUseNodePriority) != 0 && old.priority != step.priority)
       return {cudaGraphExecUpdateErrorAttributesChanged, node(index)};
     const auto bodies = bodies_of(step.operation);
@@ -104,6 +104,7 @@ class Pairing {
       if (outcome.result != cudaGraphExecUpdateSuccess) return outcome;
     }
     step.node_id = old.node_id;
+    step.launches = old.launches;
     step.is_enabled = old.is_enabled;
     return {cudaGraphExecUpdateSuccess};
   }
@@ -119,8 +120,11 @@ class Pairing {
 
 }  // namespace
 
-cudaGraphExecUpdateResult judge_change(const Operation& before, const Operation& after) {
+cudaGraphExecUpdateResult judge_change(const Step& step, const Operation& after, const Context& context) {
+  const Operation& before = step.operation;
   if (type_of(before) != type_of(after)) return cudaGraphExecUpdateErrorNodeTypeChanged;
+  if (is_kernel(after) && (step.context.get() != &context || !step.launches.covers(launches_of(after))))
+    return cudaGraphExecUpdateErrorUnsupportedFunctionChange;
   if (!allows<KernelWork>(before, after)) return cudaGraphExecUpdateErrorAttributesChanged;
   return allows<CopyWork>(before, after) && allows<FillWork>(before, after) && allows<Conditional>(before, after)
              ? cudaGraphExecUpdateSuccess

@@ -5,7 +5,8 @@
 
 namespace warpwise::runtime {
 
-cudaGraphExecUpdateResult judge_change(const Operation& before, const Operation& after);
+// `context` is that of a kernel.
+cudaGraphExecUpdateResult judge_change(const Step& step, const Operation& after, const Context& context);
 
 // `after` is the plan of `graph`. Its steps take over the names of the old ones that they are paired with, and whether
 // those are enabled. `flags` are the instance's.

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "api/driver/entry.h"
+#include "runtime/function.h"
 
 namespace warpwise::api {
 
@@ -10,8 +10,8 @@ namespace warpwise::api {
 // that `extra` names.
 class KernelArguments {
  public:
-  // In the current context. Throws an Error.
-  KernelArguments(CUfunction function, void** arguments, void** extra);
+  // Throws an Error, with the code `too_long` for a buffer that is larger than the parameters.
+  KernelArguments(const runtime::Function& function, void** arguments, void** extra, cudaError_t too_long);
   KernelArguments(const KernelArguments&) = delete;
   KernelArguments& operator=(const KernelArguments&) = delete;
 

@@ -1,3 +1,4 @@
+// What a kernel can do to graphs.
 #pragma once
 
 #include "engine/system_call.h"
@@ -6,5 +7,7 @@ namespace warpwise::runtime {
 
 // cudaGraphSetConditional.
 void device_set_conditional(engine::SystemCall& call);
+// cudaGraphLaunch.
+void device_launch_graph(engine::SystemCall& call);
 
 }  // namespace warpwise::runtime

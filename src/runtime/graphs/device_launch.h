@@ -1,0 +1,38 @@
+// Graphs that kernels launch. Device code cannot wait for one, so they start when the launching graph's nodes are done.
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "runtime/graphs/plan.h"
+
+namespace warpwise::runtime {
+
+// An instance as the device has it: later updates reach it only with the next upload.
+struct UploadedGraph {
+  Plan plan;
+  std::atomic<bool> is_in_flight = false;
+};
+
+// One run of a graph, and the launches that its kernels ask for.
+class GraphRun : public std::enable_shared_from_this<GraphRun> {
+ public:
+  // `mode` is one of the three cudaStreamGraph* streams. Throws an Error.
+  void add(std::shared_ptr<UploadedGraph> graph, uint64_t mode);
+  // For a launch by the host, whose nodes end with `ends`. Gives a task that is done when all that they launch is.
+  TaskPtr follow(const std::vector<TaskPtr>& ends, const std::shared_ptr<Context>& context);
+
+ private:
+  using Graphs = std::deque<std::shared_ptr<UploadedGraph>>;
+  class Group;
+  class Chain;
+
+  std::mutex mutex_;
+  Graphs children_;
+  Graphs siblings_;
+  Graphs tails_;
+};
+
+}  // namespace warpwise::runtime
