@@ -282,11 +282,44 @@ static void a_context_waits_without_the_host() {
   print_cells("after the wait");
 }
 
+static void instantiate(const char* what, CUgraph graph, cuuint64_t flags, CUgraphNode suspect) {
+  CUgraphExec executable;
+  CUDA_GRAPH_INSTANTIATE_PARAMS parameters{};
+  parameters.flags = flags;
+  const CUresult status = cuGraphInstantiateWithParams(&executable, graph, &parameters);
+  printf("%s: %d, result %d, names the node %d\n", what, status, parameters.result_out,
+         parameters.hErrNode_out == suspect);
+}
+
+static void mix_contexts(const CUDA_KERNEL_NODE_PARAMS& ours, const CUDA_KERNEL_NODE_PARAMS& theirs) {
+  CUgraph graph;
+  CUgraphNode first, second;
+  MUST(cuGraphCreate(&graph, 0));
+  MUST(cuGraphAddKernelNode(&first, graph, nullptr, 0, &ours));
+  MUST(cuCtxPushCurrent(theirs.ctx));
+  MUST(cuGraphAddKernelNode(&second, graph, &first, 1, &theirs));
+  MUST(cuCtxPopCurrent(nullptr));
+  instantiate("two contexts", graph, 0, second);
+  instantiate("in a device graph", graph, CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH, second);
+
+  CUgraphNodeParams choice{};
+  choice.type = CU_GRAPH_NODE_TYPE_CONDITIONAL;
+  choice.conditional = {0, CU_GRAPH_COND_TYPE_IF, 1, nullptr, context};
+  MUST(cuGraphCreate(&graph, 0));
+  MUST(cuGraphConditionalHandleCreate(&choice.conditional.handle, graph, context, 0, 0));
+  MUST(cuGraphAddNode(&first, graph, nullptr, nullptr, 0, &choice));
+  MUST(cuCtxPushCurrent(theirs.ctx));
+  SHOW(cuGraphAddKernelNode(&second, choice.conditional.phGraph_out[0], nullptr, 0, &theirs));
+  MUST(cuCtxPopCurrent(nullptr));
+  instantiate("in a body", graph, 0, second);
+}
+
 static void a_kernel_of_another_context(CUDA_KERNEL_NODE_PARAMS kernel) {
   CUgraph graph;
   CUgraphNode node;
   CUgraphExec executable;
   CUcontext other;
+  const CUDA_KERNEL_NODE_PARAMS ours = kernel;
   MUST(cuGraphCreate(&graph, 0));
   MUST(cuGraphAddKernelNode(&node, graph, nullptr, 0, &kernel));
   MUST(cuGraphInstantiate(&executable, graph, 0));
@@ -297,7 +330,8 @@ static void a_kernel_of_another_context(CUDA_KERNEL_NODE_PARAMS kernel) {
   CUgraphExecUpdateResultInfo outcome;
   SHOW(cuGraphExecUpdate(executable, graph, &outcome));
   printf("result %d\n", outcome.result);
-  MUST(cuCtxPopCurrent(&other));
+  MUST(cuCtxPopCurrent(&kernel.ctx));
+  mix_contexts(ours, kernel);
 }
 
 int main() {

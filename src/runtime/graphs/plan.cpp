@@ -54,6 +54,20 @@ void require_no_host(const Node& node, bool is_in_body) {
   }
 }
 
+// `context` is null until a node has been found that runs in one.
+void require_one_context(const Graph& graph, const Context*& context) {
+  for (const auto& node : graph.nodes()) {
+    if (is_device_work(node->operation())) {
+      if (context == nullptr) context = node->context().get();
+      if (context != node->context().get()) {
+        refuse(cudaGraphInstantiateMultipleDevicesNotSupported,
+               "the nodes of a conditional body, or of a device graph, must share one device and context", node.get());
+      }
+    }
+    for (const auto& body : bodies_of(node->operation())) require_one_context(*body, context);
+  }
+}
+
 Step make_step(const Node& node, const Indices& indices) {
   Step step{.node_id = node.id(),
             .operation = node.operation(),
@@ -62,7 +76,11 @@ Step make_step(const Node& node, const Indices& indices) {
             .priority = node.hints.get(cudaLaunchAttributePriority).priority,
             .is_last = node.dependents().empty()};
   for (const Edge& edge : node.dependencies()) step.dependencies.push_back(indices.at(edge.node));
-  if (std::holds_alternative<Conditional>(step.operation)) require_no_host(node, true);
+  if (std::holds_alternative<Conditional>(step.operation)) {
+    require_no_host(node, true);
+    const Context* context = node.context().get();
+    for (const auto& body : bodies_of(node.operation())) require_one_context(*body, context);
+  }
   for (const auto& body : bodies_of(node.operation())) step.bodies.push_back(make_plan(*body));
   return step;
 }
@@ -148,6 +166,8 @@ void require_device_can_launch(const Graph& graph) {
   if (graph.nodes().empty())
     refuse(cudaGraphInstantiateNodeOperationNotSupported, "a graph for launch from the device cannot be empty");
   for (const auto& node : graph.nodes()) require_no_host(*node, false);
+  const Context* context = nullptr;
+  require_one_context(graph, context);
 }
 
 std::vector<TaskPtr> submit_plan(const Plan& plan, const TaskPtr& start, const std::shared_ptr<GraphRun>& run) {
