@@ -60,14 +60,15 @@ std::shared_ptr<const ptx::Module> read_unit(std::string text, std::string_view 
   return unit;
 }
 
-// The newest that is no newer than `architecture`, preferring code without sm_90a's own features.
+// The newest that is no newer than `architecture`. Code for the likes of sm_90a is the best there, and runs on no
+// other.
 std::optional<FatbinEntry> best_entry(std::string_view fatbin, FatbinEntry::Kind kind, int architecture) {
   std::optional<FatbinEntry> best;
-  const auto rank = [](const FatbinEntry& entry) {
-    return std::pair(!entry.architecture_specific, entry.architecture);
-  };
+  const auto rank = [](const FatbinEntry& entry) { return std::pair(entry.architecture, entry.architecture_specific); };
   for (const FatbinEntry& entry : ptx::read_fatbin(fatbin)) {
-    if (entry.kind == kind && entry.architecture <= architecture && (!best || rank(entry) > rank(*best))) best = entry;
+    const bool runs =
+        entry.architecture_specific ? entry.architecture == architecture : entry.architecture <= architecture;
+    if (entry.kind == kind && runs && (!best || rank(entry) > rank(*best))) best = entry;
   }
   return best;
 }

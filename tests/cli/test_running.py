@@ -44,6 +44,25 @@ def test_executables_that_cannot_run_here(shell: Shell) -> None:
     assert "PTX" in shell.refusal("run", "./no_ptx")
 
 
+def test_code_for_sm_90a_runs_on_that_architecture_alone(shell: Shell) -> None:
+    shell.write(
+        "a.cu",
+        """#include <cstdio>
+        __global__ void tell() {
+        #ifdef __CUDA_ARCH_FEAT_SM90_ALL
+          printf("specific");
+        #elif defined(__CUDA_ARCH__)
+          printf("%d", __CUDA_ARCH__);
+        #endif
+        }
+        int main() { tell<<<1, 1>>>(); return cudaDeviceSynchronize(); }""",
+    )
+    code = [f"-gencode=arch=compute_{name},code=compute_{name}" for name in ("80", "90", "90a")]
+    shell.plain(NVCC, "-cudart", "shared", *code, "a.cu")
+    assert shell.output("./a.out") == "specific"
+    assert shell.output("--gpu", "rtx4090", "./a.out") == "800"
+
+
 def test_an_rpath_and_a_sanitizer_do_not_matter(shell: Shell) -> None:
     shell.write("a.cu", KERNEL)
     shell.write("decoy/libcudart.so.13", "not a library")
