@@ -37,12 +37,13 @@ void Tally::perform_access(Warp& warp, const Op& op, engine::Handler handler, ui
     access->space == Space::Generic ? count_generic(warp, sharing) : count_in(access->space, warp, request_, sharing);
   }
   request_.lanes = 0;
+  bulk_sector_.reset();
   handler(op, warp);
   if (request_.lanes != 0) count_global(warp, request_, Sharing::Load);
   site_ = nullptr;
 }
 
-// The lanes of a cp.async make one request together. A bulk copy goes past the L1.
+// The lanes of a cp.async make one request together. A bulk copy goes past the L1, and may come in many pieces.
 void Tally::on_range(const Warp& /*warp*/, int lane, const engine::RangeAccess& range) {
   if (site_ == nullptr || range.size == 0 || engine::resolve(range.space, range.address).first != Space::Global) return;
   if (site_->is_async_copy) {
@@ -50,16 +51,17 @@ void Tally::on_range(const Warp& /*warp*/, int lane, const engine::RangeAccess& 
     request_.lanes |= engine::lane_bit(lane);
     return;
   }
+  const bool reads = range.kind == Access::Kind::Load;
+  if (reads && !bulk_sector_) wait(latency::kL2, true);
   constexpr uint64_t kLargestCopy = 1 << 20;  // Anything more is about to fault.
   const uint64_t end = range.address + std::min<uint64_t>(range.size, kLargestCopy);
   for (uint64_t sector = range.address / kSectorBytes; sector < (end + kSectorBytes - 1) / kSectorBytes; ++sector) {
     const Touch touch{sector / kSectorsPerLine, 1U << sector % kSectorsPerLine};
-    const bool reads = range.kind == Access::Kind::Load;
+    if (std::exchange(bulk_sector_, sector) == sector) continue;
     ++line_->counters[reads ? Counter::L2ReadSectors : Counter::L2WriteSectors];
     (reads ? measured_.distinct_read_sectors : measured_.distinct_written_sectors) +=
         (reads ? read_ : written_).add(touch);
   }
-  if (range.kind == Access::Kind::Load) wait(latency::kL2, true);
 }
 
 // The lanes of a generic access may point into different spaces.

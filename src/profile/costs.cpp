@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <string>
 
+#include "engine/block.h"
 #include "profile/machine.h"
 
 namespace warpwise::profile {
@@ -97,8 +98,13 @@ Cost tensor_cost(const Instruction& instruction) {
   }
   // Where only the accumulators' types are named, the factors are halves.
   const uint32_t bits = instruction.types.size() > 2 ? ptx::bits_of(instruction.types[1]) : 16;
+  // The warps of a group share the rows of a wgmma, which is one instruction however large it is.
+  const bool is_of_group = instruction.opcode == "wgmma";
+  if (is_of_group) m /= engine::kWarpsInGroup;
   const uint32_t steps = std::max(m * n * k * bits / (16 * 8 * 16 * 16), 1U);
-  return {steps, latency::kSpecial, {{Counter::TensorInstructions, steps}, {Counter::TensorOperations, 2 * m * n * k}}};
+  return {is_of_group ? 1 : steps,
+          latency::kSpecial,
+          {{Counter::TensorInstructions, steps}, {Counter::TensorOperations, 2 * m * n * k}}};
 }
 
 // The wait for global memory is left out: it depends on the caches, so it is added as the kernel runs.
@@ -129,7 +135,7 @@ Cost cost_of(const Listing& listing, size_t index) {
   if (!listing.has_used_result(index) || opcode == "cvta") return {};
   if (opcode == "mov") return simple(instruction.operands.back().is(Kind::Special) ? 1 : 0);
   if (is_one_of(opcode, {"shfl", "match", "redux"})) return on_unit(Counter::Shuffles, 1, latency::kShuffle);
-  if (is_one_of(opcode, {"mma", "wmma"})) return tensor_cost(instruction);
+  if (is_one_of(opcode, {"mma", "wmma", "wgmma"})) return tensor_cost(instruction);
   if (opcode == "cvt") return conversion_cost(instruction);
   const Type type = instruction.types.back();
   return ptx::is_float(type) ? float_cost(instruction, type) : integer_cost(listing, instruction, type);

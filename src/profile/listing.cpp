@@ -44,6 +44,7 @@ void Listing::note_registers(size_t index) {
   const ptx::Instruction& instruction = body_.instructions[index];
   for (size_t i = 0; i < instruction.operands.size(); ++i)
     add_registers(instruction.operands[i], i == 0 && has_result(instruction) ? writes_[index] : reads_[index]);
+  if (instruction.opcode == "wgmma") std::ranges::copy(writes_[index], std::back_inserter(reads_[index]));
   if (instruction.guard) add_registers(*instruction.guard, reads_[index]);
   for (const uint32_t read : reads_[index]) registers_[read].is_read = true;
   for (const uint32_t written : writes_[index]) {

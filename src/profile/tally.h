@@ -123,6 +123,7 @@ class Tally final : public engine::Observer {
   Memo* memo_ = nullptr;
   records::LineProfile* line_ = nullptr;
   Request request_{};
+  std::optional<uint64_t> bulk_sector_;  // The last that this operation has copied.
 };
 
 // Whether a sample is further from the ideal than another, or as far and earlier in the grid.
