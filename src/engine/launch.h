@@ -34,6 +34,7 @@ struct Launch {
   size_t stack_limit = 1024;
   uint64_t max_resident_blocks = 1;
   uint64_t grid_workspace = 0;  // Where grid.sync() counts; zero unless the launch is cooperative.
+  uint64_t graph_exec = 0;      // The handle of its graph, if device code can launch that.
   uint64_t id = 0;
   uint32_t multiprocessors = 1;
   uint32_t warps_per_multiprocessor = 64;

@@ -4,6 +4,7 @@
 
 #include "engine/grid.h"
 #include "runtime/device_calls/launch_context.h"
+#include "runtime/graphs/device_launch.h"
 #include "runtime/messages.h"
 #include "runtime/runtime.h"
 #include "runtime/tiers.h"
@@ -50,6 +51,7 @@ engine::Launch describe_launch(KernelWork work, engine::LaunchContext& state) {
                             model.attribute(cudaDevAttrMaxThreadsPerMultiProcessor) / engine::kWarpSize),
                         .clock_khz = static_cast<uint32_t>(model.attribute(cudaDevAttrClockRate))};
   launch.max_resident_blocks = max_resident_blocks(work, *launch.kernel);
+  if (work.graph_run != nullptr) launch.graph_exec = work.graph_run->handle();
   launch.parameters = std::move(work.parameters);
   if (work.shape.cooperative) {
     launch.grid_workspace =

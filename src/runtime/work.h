@@ -18,7 +18,7 @@ struct KernelWork {
   std::shared_ptr<Function> function;
   LaunchShape shape;
   std::vector<std::byte> parameters;
-  std::shared_ptr<GraphRun> graph_run;  // As a graph runs it, if the graph's kernels can launch graphs.
+  std::shared_ptr<GraphRun> graph_run;  // As a graph runs it, if its kernels can launch it or other graphs.
 };
 
 // Rows of `width` bytes.

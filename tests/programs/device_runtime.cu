@@ -100,10 +100,8 @@ __global__ void launch_graphs(GraphLaunch first, GraphLaunch second) {
   cells[1] = second.graph != nullptr ? cudaGraphLaunch(second.graph, second.mode) : -1;
 }
 
-__device__ cudaGraphExec_t own_graph;
-
 __global__ void count_to(int last) {
-  if (++digits < last) cudaGraphLaunch(own_graph, cudaStreamGraphTailLaunch);
+  if (++digits < last) cudaGraphLaunch(cudaGetCurrentGraphExec(), cudaStreamGraphTailLaunch);
 }
 
 template <class... Argument>
@@ -149,9 +147,7 @@ static void graphs_from_kernels() {
   run("a tail's tail comes first", instantiate(launcher({then_two, tail}, {one, tail}), 0));
   run("twice at once", instantiate(launcher({one, forget}, {one, forget}), 0));
   run("a plain stream", instantiate(launcher({one, nullptr}), 0));
-  const cudaGraphExec_t counter = instantiate(add_kernel(nullptr, count_to, 300));
-  MUST(cudaMemcpyToSymbol(own_graph, &counter, sizeof counter));
-  run("itself again and again", counter);
+  run("itself again and again", instantiate(add_kernel(nullptr, count_to, 300)));
 
   const cudaGraphExec_t parent = instantiate(launcher({one, forget}), 0);
   cudaGraphExecUpdateResultInfo outcome;

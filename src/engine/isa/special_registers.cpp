@@ -108,7 +108,7 @@ constexpr auto kRegisters = std::to_array<SpecialRegister>({
     {"%reserved_smem_offset_cap", None, reserved_shared_bytes},
     {"%envreg1", None, [](const Query& q) { return q.launch.grid_workspace >> 32; }},
     {"%envreg2", None, [](const Query& q) { return q.launch.grid_workspace; }},
-    {"%current_graph_exec", None, zero, Type::U64},  // It is only set in a graph that device code can launch.
+    {"%current_graph_exec", None, [](const Query& q) { return q.launch.graph_exec; }, Type::U64},
     {"%clock", Always, cycles},
     {"%clock_hi", Always, [](const Query& q) { return cycles(q) >> 32; }},
     {"%clock64", Always, cycles, Type::U64},

@@ -73,7 +73,7 @@ class GraphRun::Chain : public std::enable_shared_from_this<Chain> {
     if (waiting_.empty()) return Runtime::get().scheduler().submit(end_, {});
     current_ = std::move(waiting_.front());
     waiting_.pop_front();
-    const auto run = std::make_shared<GraphRun>();
+    const auto run = std::make_shared<GraphRun>(current_->handle);
     follow(run, submit_plan(current_->plan, nullptr, run));
   }
 

@@ -13,12 +13,17 @@ namespace warpwise::runtime {
 // An instance as the device has it: later updates reach it only with the next upload.
 struct UploadedGraph {
   Plan plan;
+  uint64_t handle = 0;
   std::atomic<bool> is_in_flight = false;
 };
 
 // One run of a graph, and the launches that its kernels ask for.
 class GraphRun : public std::enable_shared_from_this<GraphRun> {
  public:
+  explicit GraphRun(uint64_t handle) : handle_(handle) {}
+
+  // What cudaGetCurrentGraphExec gives: zero unless kernels can launch the graph.
+  uint64_t handle() const { return handle_; }
   // `mode` is one of the three cudaStreamGraph* streams. Throws an Error.
   void add(std::shared_ptr<UploadedGraph> graph, uint64_t mode);
   // For a launch by the host, whose nodes end with `ends`. Gives a task that is done when all that they launch is.
@@ -29,6 +34,7 @@ class GraphRun : public std::enable_shared_from_this<GraphRun> {
   class Group;
   class Chain;
 
+  const uint64_t handle_;
   std::mutex mutex_;
   Graphs children_;
   Graphs siblings_;

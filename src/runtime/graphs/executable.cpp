@@ -64,15 +64,6 @@ bool has_memory_nodes(const Plan& plan) {
   return found;
 }
 
-// The engine reads the register behind it as zero, which is only right in the other graphs.
-void stop_at_current_graph_query(const Step& step) {
-  const auto* kernel = std::get_if<KernelWork>(&step.operation);
-  if (kernel == nullptr || !step.launches.graphs) return;
-  for (const auto& unit : kernel->function->module().library().units()) {
-    if (unit->text().find("%current_graph_exec") != std::string::npos) stop_for_lack_of("cudaGetCurrentGraphExec");
-  }
-}
-
 }  // namespace
 
 Handles<Executable>& Executable::all() {
@@ -103,10 +94,7 @@ cudaGraphExec_t Executable::instantiate(Graph& graph, cudaGraphInstantiateParams
 }
 
 Executable::Executable(Graph& graph, uint64_t flags) : flags_(flags), plan_(make_plan(graph)) {
-  if ((flags & cudaGraphInstantiateFlagDeviceLaunch) != 0) {
-    require_device_can_launch(graph);
-    for_each_step(plan_, stop_at_current_graph_query);
-  }
+  if ((flags & cudaGraphInstantiateFlagDeviceLaunch) != 0) require_device_can_launch(graph);
   claim(graph);
   index_steps();
 }
@@ -123,6 +111,7 @@ void Executable::upload_locked() {
   const std::lock_guard lock(upload_mutex_);
   uploaded_ = std::make_shared<UploadedGraph>();
   uploaded_->plan = plan_;
+  uploaded_->handle = reinterpret_cast<uintptr_t>(this);
 }
 
 std::shared_ptr<UploadedGraph> Executable::uploaded() {
@@ -142,7 +131,8 @@ void Executable::launch(Stream& stream) {
   Surroundings around = survey(plan_, (flags_ & cudaGraphInstantiateFlagAutoFreeOnLaunch) != 0);
   const auto start = std::make_shared<Task>();
   upload_locked();
-  const auto run = around.launches_graphs ? std::make_shared<GraphRun>() : nullptr;
+  const uint64_t handle = uploaded_ != nullptr ? uploaded_->handle : 0;
+  const auto run = around.launches_graphs || handle != 0 ? std::make_shared<GraphRun>(handle) : nullptr;
   std::vector<TaskPtr> ends = submit_plan(plan_, start, run);
   if (run != nullptr) ends = {run->follow(ends, stream.context())};
   if (!around.buffers.empty() || !around.user_objects.empty()) {
