@@ -131,7 +131,8 @@ Json kernel_json(const KernelProfile& kernel, Zeros zeros) {
 }
 
 KernelProfile read_kernel(const Json& json) {
-  KernelProfile kernel{.signature = json.at("signature"),
+  // A stored signature may still hold what nvcc adds to the names of one file.
+  KernelProfile kernel{.signature = support::demangled(json.at("signature").get<std::string>()),
                        .launches = json.at("launches"),
                        .faulted_launches = json.at("faulted_launches"),
                        .launch = json.at("longest_launch").get<LaunchFacts>(),
@@ -159,7 +160,11 @@ Profile read_profile(const Json& json) {
                   .overlapped_ns = json.at("estimated_overlap_ns"),
                   .advice = read_advice(json.at("advice")),
                   .unfinished_processes = json.at("unfinished_processes")};
-  for (const Json& kernel : json.at("kernels")) profile.kernels[kernel.at("signature")] = read_kernel(kernel);
+  for (const Json& entry : json.at("kernels")) {
+    const KernelProfile kernel = read_kernel(entry);
+    if (const auto [known, is_new] = profile.kernels.try_emplace(kernel.signature, kernel); !is_new)
+      known->second.merge(kernel);
+  }
   return profile;
 }
 

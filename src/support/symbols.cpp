@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <charconv>
 #include <cstdlib>
 #include <memory>
 
@@ -38,11 +39,21 @@ std::string without_file_namespaces(std::string name) {
   return name;
 }
 
+// With -rdc=true, it begins such a name with __nv_static_N_, then N characters and an underscore.
+std::string_view without_file_prefix(std::string_view name) {
+  constexpr std::string_view kPrefix = "__nv_static_";
+  if (!name.starts_with(kPrefix)) return name;
+  size_t length = 0;
+  const char* end = std::from_chars(name.data() + kPrefix.size(), name.data() + name.size(), length).ptr;
+  const std::string_view rest = name.substr(end - name.data());
+  return length != 0 && rest.size() > 2 && length < rest.size() - 2 ? rest.substr(length + 2) : name;
+}
+
 }  // namespace
 
 std::string demangled(std::string_view name) {
-  std::string mangled(name);
-  if (!name.starts_with("_Z")) return mangled;
+  std::string mangled(without_file_prefix(name));
+  if (!mangled.starts_with("_Z")) return without_file_namespaces(mangled);
   const std::unique_ptr<char, decltype(&std::free)> text(
       abi::__cxa_demangle(mangled.c_str(), nullptr, nullptr, nullptr), std::free);
   return text ? without_file_namespaces(text.get()) : mangled;

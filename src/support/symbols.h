@@ -5,7 +5,8 @@
 
 namespace warpwise::support {
 
-// As C++ spells it: "void ns::sum<int>(int*)". A name that is not mangled stays as it is.
+// As C++ spells it: "void ns::sum<int>(int*)". What nvcc adds to set one file's names apart is left out, since it
+// changes from build to build. Otherwise a name that is not mangled stays as it is.
 std::string demangled(std::string_view name);
 
 // A demangled name without its result and parameters: "ns::sum<int>".

@@ -60,8 +60,8 @@ TEST(Pattern, FindsEachSectorOnceWhateverCameBefore) {
   }
 }
 
-// Runs the body in two blocks of one warp, with r0 = shared + 16 * tid.
-records::KernelProfile profile_of(const std::string& body, const std::string& functions = "") {
+// Runs the body in two blocks, with r0 = shared + 16 * tid.
+records::KernelProfile profile_of(const std::string& body, const std::string& functions = "", uint32_t threads = 32) {
   const std::string code = "mov.u32 r0, shared; mad.lo.u32 r0, tid, 16, r0;" + body;
   // The plan needs the kernel, which only exists once it is running.
   struct Starter final : engine::Observer {
@@ -83,8 +83,8 @@ records::KernelProfile profile_of(const std::string& body, const std::string& fu
     engine::Observer* tally = nullptr;
   } starter;
   engine::Machine machine;
-  machine.run(code, {.blocks = 2, .module = functions, .observer = &starter});
-  const records::LaunchFacts facts{.grid = {2, 1, 1}, .block = {32, 1, 1}, .blocks_per_sm = 32};
+  machine.run(code, {.blocks = 2, .threads = threads, .module = functions, .observer = &starter});
+  const records::LaunchFacts facts{.grid = {2, 1, 1}, .block = {threads, 1, 1}, .blocks_per_sm = 32};
   return starter.launch->finish(facts, Machine(gpus::models().front()));
 }
 
@@ -115,6 +115,11 @@ TEST(Merging, JoinsWhatPtxasJoins) {
   EXPECT_EQ(shared_requests({"l0", "l4", "s64", "l8", "l12"}), 3);
   EXPECT_EQ(shared_requests({"mad.lo.u32 r0, tid, 8, r0;", "l0", "l4", "l8", "l12"}), 2);
   EXPECT_EQ(shared_requests({"l0", "add.u32 r0, r0, 16;", "l4"}), 2);
+}
+
+TEST(Counters, ShareAWarpgroupsProductAmongItsWarps) {
+  const std::string product = "wgmma.mma_async.sync.aligned.m64n8k32.s32.u8.u8 {r1, r2, r3, r4}, 0, 0, 1;";
+  EXPECT_EQ(profile_of(product + product, "", 128).counters[Counter::TensorOperations], 2 * 2 * (2 * 64 * 8 * 32));
 }
 
 TEST(Counters, FollowAGenericAccessIntoEachSpace) {
@@ -149,6 +154,14 @@ TEST(Records, SurviveTheirJsonAndAddUp) {
   EXPECT_EQ(whole.kernels.at("test").launches, 2);
   EXPECT_EQ(whole.kernels.at("test").lines.at(gbk).counters[Counter::Barriers], 14);
   EXPECT_THROW(records::profile_from_json(R"({"version": 1, "findings": []})"), std::runtime_error);
+}
+
+TEST(Records, OfOneKernelInSeveralBuildsHaveOneName) {
+  records::Profile stored;
+  for (const char* signature : {"void k<_INTERNAL_12_a_cu::f>()", "void k<_INTERNAL_34_b_cu::f>()"})
+    stored.kernels[signature] = {.signature = signature, .launches = 1};
+  const records::Profile read = records::profile_from_json(to_json_text(stored, records::Layout::Record));
+  EXPECT_EQ(read.kernels.at("void k<f>()").launches, 2);
 }
 
 TEST(Timeline, OverlapsEnginesAndFillsGaps) {

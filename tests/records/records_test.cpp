@@ -49,6 +49,8 @@ TEST(Symbols, PatternsNameAFunctionInAnyUsualWay) {
 
 TEST(Symbols, LeaveOutTheNamespacesThatNvccMakesUp) {
   EXPECT_EQ(support::demangled("_ZN23_INTERNAL_5c0d68bb_a_cu3addEPNS_4CellE"), "add(Cell*)");
+  EXPECT_EQ(support::demangled("__nv_static_9__12_a_b_c__Z1sPi"), "s(int*)");
+  EXPECT_EQ(support::demangled("__nv_static_99_a"), "__nv_static_99_a");
   EXPECT_EQ(support::demangled("_ZN13MY_INTERNAL_a11_INTERNAL_fEv"), "MY_INTERNAL_a::_INTERNAL_f()");
 }
 
