@@ -237,7 +237,10 @@ int execute(const Words& words) {
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {
-    fail("{}. See `warpwise {}--help`.", error.what(), verb != nullptr ? verb->get_name() + " " : "");
+    const bool is_misplaced = takes_program && dynamic_cast<const CLI::ExtrasError*>(&error) != nullptr;
+    fail("{}. {}See `warpwise {}--help`.", error.what(),
+         is_misplaced ? "Flags for nvcc go in --nvcc-flags, and the program's own after --. " : "",
+         verb != nullptr ? verb->get_name() + " " : "");
   }
   return status;
 }

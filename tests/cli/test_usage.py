@@ -28,6 +28,7 @@ def test_help_and_version(shell: Shell) -> None:
         ("run ./garbage", "a program for this machine"),
         ("run a.cu 512", "-- 512"),
         ("run --what a.cu", "--what"),
+        ("run a.cu -lcublas", "go in --nvcc-flags"),
         ("run --threads 0 a.cu", "1 to 1024"),
         ("run --gpus 17 a.cu", "1 to 16"),
         ("run --gpu voodoo a.cu", "h100, t4, a100"),
