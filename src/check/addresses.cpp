@@ -9,6 +9,7 @@ namespace warpwise::check {
 namespace {
 
 using engine::RangeAccess;
+using Kind = engine::Access::Kind;
 using ptx::Space;
 using records::Problem;
 
@@ -91,6 +92,10 @@ Target Addresses::locate_global(Site& site, int lane, const RangeAccess& access)
       }
       return refuse(site, lane, access, stray);
     }
+    if (access.kind != Kind::Load &&
+        focus_.warp->memory->find_range(access.address, access.size, engine::PageTable::Right::Write) == nullptr) {
+      return refuse(site, lane, access, {Problem::ReadOnly, object});
+    }
     site.object = object;
     site.generation = objects.generation();
   }
@@ -108,6 +113,13 @@ Target Addresses::locate_shared(Site& site, int lane, const RangeAccess& access)
     if (owner.block->live_warps == 0) return refuse(site, lane, inside, {Problem::BlockHasExited, &object});
     return {Target::Kind::Object, &object, &owner, access.address - inside.address + object.address};
   }
+  // Only a kernel that is meant for clusters can have asked for another block.
+  const uint64_t in_any_block = access.address % (1U << engine::kRankShift);
+  for (const Object& object : owner.shared) {
+    if (rank >= cluster.size() && focus_.warp->launch().explicit_cluster && object.holds(in_any_block, access.size))
+      return refuse(site, lane, {access.kind, access.space, in_any_block, access.size},
+                    {Problem::NoSuchBlock, &object});
+  }
   // The driver's part comes last, and is never what was meant.
   const auto nearest = std::min_element(owner.shared.begin(), std::prev(owner.shared.end()), [&](auto& a, auto& b) {
     return distance(a, inside.address) < distance(b, inside.address);
@@ -116,9 +128,10 @@ Target Addresses::locate_shared(Site& site, int lane, const RangeAccess& access)
 }
 
 Target Addresses::locate_local(Site& site, int lane, const RangeAccess& access) {
-  if (is_in_frames(*focus_.warp->frame, access.address, access.size)) return {Target::Kind::Local};
+  const bool is_inside = is_in_frames(*focus_.warp->frame, access.address, access.size);
+  if (is_inside && access.kind != Kind::Atomic) return {Target::Kind::Local};
   const Object variables = local_variables_near(*focus_.warp->frame, access.address);
-  return refuse(site, lane, access, {Problem::OutOfBounds, &variables});
+  return refuse(site, lane, access, {is_inside ? Problem::LocalAtomic : Problem::OutOfBounds, &variables});
 }
 
 Target Addresses::locate(Site& site, int lane, const RangeAccess& access, uint64_t alignment) {

@@ -23,6 +23,7 @@ constexpr uint64_t kNullRegion = 1 << 20;
 enum class Problem : uint8_t {
   OutOfBounds,
   WildPointer,
+  NoSuchBlock,
   StackOverflow,
   Misaligned,
   UseAfterFree,
@@ -50,6 +51,8 @@ enum class Problem : uint8_t {
   HostPointerOnDevice,
   DevicePointerOnHost,
   OtherDevice,
+  ReadOnly,
+  LocalAtomic,
   FailedCall,
   FailedKernel,
 };

@@ -147,6 +147,9 @@ std::string stream_race(const Finding& finding) {
 
 std::string race_cure(const Finding& finding) {
   const bool both_write = finding.events[0].action == Action::Write && finding.events[1].action == Action::Write;
+  const bool is_shared = finding.memory.kind == Storage::Shared || finding.memory.kind == Storage::DynamicShared;
+  if (is_shared && !both_write && distance_of(finding) == Distance::Grid)
+    return "Put cluster.sync() between the two: __syncthreads() does not wait for the cluster's other blocks.";
   if (finding.events[0].action == Action::Atomic || finding.events[1].action == Action::Atomic) {
     return "Make both accesses atomic, or separate them by a barrier or by the end of the kernel.";
   }
@@ -216,6 +219,9 @@ std::string headline(const Finding& finding) {
     case WildPointer:
       if (address < records::kNullRegion) return deed(finding) + " through a null pointer";
       return fmt::format("{} at {:#x}, which is near no allocation", deed(finding), address);
+    case NoSuchBlock:
+      return fmt::format("{} in {} of a block that the cluster does not have", deed(finding),
+                         memory_name(finding.memory));
     case Misaligned:
       if (address % finding.size == 0) {
         return fmt::format("{} in {}, which is itself not aligned to {} bytes", deed(finding),
@@ -276,6 +282,10 @@ std::string headline(const Finding& finding) {
                          finding.memory.kind != Storage::None ? place_in(finding) : "a device pointer");
     case OtherDevice:
       return fmt::format("{} in {} of another GPU", deed(finding), sized_name(finding));
+    case ReadOnly:
+      return fmt::format("{} in {} that this GPU may only read", deed(finding), sized_name(finding));
+    case LocalAtomic:
+      return deed(finding) + " of a local variable, which a GPU may silently leave undone";
     default:
       return fmt::format("{} fails with {}", event.is_in_kernel() ? "a call on the device" : event.operation,
                          finding.detail);
@@ -295,6 +305,8 @@ std::string cure(const Finding& finding) {
                      : "Guard the index, as in `if (i < n)`, or make the array larger; sizes are in bytes.";
     case WildPointer:
       return "Check that the pointer was allocated, that its allocation succeeded, and that the index is sane.";
+    case NoSuchBlock:
+      return "Keep the rank that map_shared_rank is given below the cluster's size, which the launch sets.";
     case StackOverflow:
       return "Recurse less deeply, or raise cudaLimitStackSize.";
     case Misaligned:
@@ -354,6 +366,11 @@ std::string cure(const Finding& finding) {
       return "Copy the data with cudaMemcpy, or allocate it with cudaMallocManaged.";
     case OtherDevice:
       return "Call cudaSetDevice before allocating, or allow the access with cudaDeviceEnablePeerAccess.";
+    case ReadOnly:
+      return "Write elsewhere, or register or map the memory for writing too.";
+    case LocalAtomic:
+      return "Each thread has its own local variables. Use a plain update, or put the variable in shared or global "
+             "memory.";
     case FailedKernel:
       return "After this, every call on the device fails; mend the condition that stopped the kernel.";
     case FailedCall:

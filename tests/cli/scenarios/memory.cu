@@ -8,7 +8,7 @@
 
 __global__ void store_at(int* data, long index) {
   // clang-format off
-  data[index] = 1;  // past_the_end: out-of-bounds, before_the_start: out-of-bounds, far_away: out-of-bounds, null_pointer: out-of-bounds, stale_pointer: use-after-free, stale_pool_block: use-after-free, host_pointer: wrong-space, other_device: wrong-space, peer_no_more: wrong-space
+  data[index] = 1;  // past_the_end: out-of-bounds, before_the_start: out-of-bounds, far_away: out-of-bounds, null_pointer: out-of-bounds, stale_pointer: use-after-free, stale_pool_block: use-after-free, host_pointer: wrong-space, other_device: wrong-space, peer_no_more: wrong-space, read_only: wrong-space
   // clang-format on
 }
 
@@ -48,6 +48,22 @@ SCENARIO(host_pointer) {
   Buffer device(4);
   store_at<<<1, 1>>>(bug ? host.data() : device.data, 0);  // host_pointer: wrong-space
 }
+
+SCENARIO(read_only) {
+  std::vector<int> host(4);
+  cudaHostRegister(host.data(), 16, bug ? cudaHostRegisterReadOnly : cudaHostRegisterDefault);
+  store_at<<<1, 1>>>(host.data(), 0);
+  cudaDeviceSynchronize();
+  cudaHostUnregister(host.data());
+}
+
+__global__ void count_in(int* out, bool bug) {
+  int own = 0;
+  atomicAdd(bug ? &own : out, 1);  // local_atomic: wrong-space
+  out[1] = own;
+}
+
+SCENARIO(local_atomic) { count_in<<<1, 1>>>(Buffer(2), bug); }
 
 SCENARIO(other_device) {
   Buffer on_first(4);
@@ -203,13 +219,15 @@ SCENARIO(failed_assertion) {
   require_zero<<<1, 1>>>(bug ? 1 : 0);
 }
 
-__global__ void __cluster_dims__(2) read_neighbour(int* out, bool bug) {
+__global__ void __cluster_dims__(2) read_neighbour(int* out, int other, bool bug) {
   __shared__ int cell;
   const auto cluster = cooperative_groups::this_cluster();
   cell = 1;
   cluster.sync();
-  out[blockIdx.x] = *cluster.map_shared_rank(&cell, blockIdx.x ^ 1);  // neighbour_has_exited: use-after-free
+  const int* far = cluster.map_shared_rank(&cell, blockIdx.x ^ other);
+  out[blockIdx.x] = *far;  // neighbour_has_exited: use-after-free, no_such_block: out-of-bounds
   if (!bug) cluster.sync();
 }
 
-SCENARIO(neighbour_has_exited) { read_neighbour<<<2, 1>>>(Buffer(2), bug); }
+SCENARIO(neighbour_has_exited) { read_neighbour<<<2, 1>>>(Buffer(2), 1, bug); }
+SCENARIO(no_such_block) { read_neighbour<<<2, 1>>>(Buffer(2), bug ? 2 : 1, false); }
