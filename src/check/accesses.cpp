@@ -272,6 +272,11 @@ void Accesses::check_range(Site& site, int lane, const RangeAccess& range) {
     const Order order = range.kind != Kind::Atomic ? Order::Weak : signals ? Order::Release : Order::Relaxed;
     check_order({*target.object, site, range.kind, {order, Scope::Device}, range.size, 1U << lane, offsets.data()},
                 target.owner);
+    if (target.owner != nullptr && signals) {
+      signal_bulk_copy(focus_, target.owner->mbarriers[target.object->address + offset]);
+    } else if (target.owner != nullptr && range.kind != Kind::Load && site.traits().names_mbarrier) {
+      focus_.unsignalled.push_back({target.object, offset, range.size});
+    }
   }
   Validity& validity = validity_of(target, lane);
   if (range.kind != Kind::Load) {

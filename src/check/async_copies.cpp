@@ -26,7 +26,8 @@ bool report_use(Focus& focus, const Reach& reach, int lane, uint64_t word) {
   const Stamp write = reach.object.cells()[word].write;
   const Timeline::Run* run = focus.world.timeline.run_at(stamp::moment_of(write));
   const Site* copy = focus.activity->kernel->numbered(stamp::site_of(write));
-  if (run == nullptr || copy == nullptr || copy->ordering().role != engine::Ordering::Role::AsyncCopy) return false;
+  if (run == nullptr || copy == nullptr) return false;
+  if (copy->ordering().role != engine::Ordering::Role::AsyncCopy && !copy->traits().names_mbarrier) return false;
   focus.report({records::Problem::CopyNotAwaited, &reach.site, copy}, [&](records::Finding& finding) {
     finding.events = {focus.event(reach.site, action_of(reach.kind), focus.thread(lane)),
                       describe_stamp(write, *run, *copy)};
@@ -62,6 +63,17 @@ void wait_for_copies(Focus& focus, std::optional<uint64_t> open_groups) {
       complete(pending.front(), focus.thread(lane), focus.world.timeline.now());
     }
   }
+}
+
+void signal_bulk_copy(Focus& focus, PastPhases& mbarrier) {
+  for (const PendingCopy& piece : focus.unsignalled) set_in_flight(mbarrier.copies.emplace_back(piece), true);
+  focus.unsignalled.clear();
+}
+
+void wait_for_bulk_copies(PastPhases& mbarrier) {
+  const auto past = std::span(mbarrier.copies).first(std::exchange(mbarrier.past_copies, 0));
+  for (const PendingCopy& piece : past) set_in_flight(piece, false);
+  mbarrier.copies.erase(mbarrier.copies.begin(), mbarrier.copies.begin() + std::ssize(past));
 }
 
 void check_awaited(Focus& focus, const Reach& reach) {

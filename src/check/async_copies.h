@@ -1,4 +1,4 @@
-// The engine completes a cp.async at once, so a missing wait would go unnoticed without these.
+// The engine completes a cp.async or a bulk copy at once, so a missing wait would go unnoticed without these.
 #pragma once
 
 #include <optional>
@@ -11,6 +11,9 @@ void note_async_copy(Focus& focus, const Reach& reach);
 void commit_copies(Focus& focus);
 // For the running lanes: all groups but the latest `open_groups` are complete. Without a number, every copy is.
 void wait_for_copies(Focus& focus, std::optional<uint64_t> open_groups);
+// A bulk copy's pieces are in flight from when it signals an mbarrier, until any thread waits there for that phase.
+void signal_bulk_copy(Focus& focus, PastPhases& mbarrier);
+void wait_for_bulk_copies(PastPhases& mbarrier);
 // For an object that has had such copies: reports a use of bytes that some thread's copy may still be writing. Call
 // it while the access has yet to leave its own stamps.
 void check_awaited(Focus& focus, const Reach& reach);

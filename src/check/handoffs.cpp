@@ -1,5 +1,7 @@
 #include "check/handoffs.h"
 
+#include "check/async_copies.h"
+
 namespace warpwise::check {
 namespace {
 
@@ -64,7 +66,9 @@ Knowledge through_barrier(Focus& focus, const Reach& reach, BlockState* owner) {
     if (std::exchange(past.parity, parity) != parity) {
       past.released.join((owner != nullptr ? owner->order.released : focus.world.released)[address]);
       if (owner == nullptr) past.released.add_all_before(focus.world.released_horizon);
+      past.past_copies = past.copies.size();
     }
+    if (reach.site.op->site->polls) wait_for_bulk_copies(past);
     learnt.join(past.released);
   });
   return learnt;

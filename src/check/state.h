@@ -23,12 +23,12 @@ struct Visit {
   LaneMask lanes = 0;
 };
 
-// A cp.async that its thread has not yet waited for.
+// Where a copy goes that has not yet been waited for.
 struct PendingCopy {
   Object* object;
   uint64_t offset;
   uint64_t size;
-  uint64_t group;
+  uint64_t group = 0;  // Of a cp.async.
 };
 
 struct LaneCopies {
@@ -73,6 +73,9 @@ struct BarrierSuspicion {
 struct PastPhases {
   bool parity = false;  // Of the present one.
   Knowledge released;
+  // The bulk copies that have signalled it and that nobody has waited for, and how many of them are of past phases.
+  std::vector<PendingCopy> copies;
+  size_t past_copies = 0;
 };
 
 struct ClusterBarrier {
@@ -130,6 +133,7 @@ struct Focus {
   std::unordered_map<const engine::Block*, BlockState> blocks;
   std::map<std::pair<const Site*, const Site*>, bool> verdicts;  // Of the slow comparisons about barriers.
   PastPhases grid_barrier;
+  std::vector<PendingCopy> unsignalled;  // The pieces so far of the running bulk copy.
 
   BlockState* block = nullptr;
   Moment run_start = 0;  // Since then, only this block has run.

@@ -338,7 +338,8 @@ std::string cure(const Finding& finding) {
     case NarrowScope:
       return "Use the atomic without _block, or cuda::thread_scope_device.";
     case CopyNotAwaited:
-      return "The copying thread must wait for its copies, and others need a barrier after that wait.";
+      return "The copying thread must wait for its copies, and others need a barrier after that wait. For a bulk copy, "
+             "wait at its mbarrier.";
     case StreamRace:
       return is_call && finding.events.front().operation.empty()
                  ? "Wait for the stream, an event or the device before the host touches the memory."

@@ -249,6 +249,22 @@ __global__ void copy_last_element(int4* out, const int* in, bool early_read, boo
 SCENARIO(vector_not_awaited) { copy_last_element<<<1, 1>>>(Buffer<int4>(2), Buffer(1), bug, false); }
 SCENARIO(overwritten_in_flight) { copy_last_element<<<1, 1>>>(Buffer<int4>(2), Buffer(1), false, bug); }
 
+__global__ void copy_in_bulk(int* out, const int* in, int waiting_rounds) {
+  __shared__ alignas(16) int cells[64];
+  __shared__ cuda::barrier<cuda::thread_scope_block> barrier;
+  if (threadIdx.x == 0) init(&barrier, 64);
+  for (int round = 0; round < 3; ++round) {
+    __syncthreads();
+    const cuda::aligned_size_t<16> size(sizeof cells);
+    if (threadIdx.x == 0) cuda::memcpy_async(cells, in, size, barrier);  // bulk_not_awaited: race
+    auto token = barrier.arrive();
+    round < waiting_rounds ? barrier.wait(std::move(token)) : __syncthreads();
+    out[threadIdx.x] += cells[threadIdx.x];  // bulk_not_awaited: race
+  }
+}
+
+SCENARIO(bulk_not_awaited) { copy_in_bulk<<<1, 64>>>(Buffer(64), Buffer(64), bug ? 2 : 3); }
+
 __global__ void across_grid(int* data, bool bug) {
   const cg::grid_group grid = cg::this_grid();
   data[grid.thread_rank()] = 1;  // block_for_grid: race
