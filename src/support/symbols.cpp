@@ -8,6 +8,7 @@
 #include <charconv>
 #include <cstdlib>
 #include <memory>
+#include <optional>
 
 namespace warpwise::support {
 namespace {
@@ -22,6 +23,22 @@ size_t find_last_outside(std::string_view name, char wanted) {
     if (c == wanted && depth == 0) return at;
   }
   return std::string_view::npos;
+}
+
+std::optional<std::string> try_demangling(const std::string& mangled) {
+  const std::unique_ptr<char, decltype(&std::free)> text(
+      abi::__cxa_demangle(mangled.c_str(), nullptr, nullptr, nullptr), std::free);
+  return text ? std::optional(text.get()) : std::nullopt;
+}
+
+// The C++ library gives up on names of over 1,024 characters. Those are of templates, whose own name comes before an I.
+std::optional<std::string> with_mangled_arguments(const std::string& mangled) {
+  constexpr size_t kLongest = 1024;
+  for (size_t at = mangled.find('I'); mangled.size() > kLongest && at < kLongest; at = mangled.find('I', at + 1)) {
+    if (const auto name = try_demangling(mangled.substr(0, at) + (mangled[2] == 'N' ? "E" : "")))
+      return *name + '<' + mangled.substr(at + 1) + '>';
+  }
+  return std::nullopt;
 }
 
 // nvcc puts what is private to a file in a namespace that it names after the file and a hash.
@@ -54,9 +71,9 @@ std::string_view without_file_prefix(std::string_view name) {
 std::string demangled(std::string_view name) {
   std::string mangled(without_file_prefix(name));
   if (!mangled.starts_with("_Z")) return without_file_namespaces(mangled);
-  const std::unique_ptr<char, decltype(&std::free)> text(
-      abi::__cxa_demangle(mangled.c_str(), nullptr, nullptr, nullptr), std::free);
-  return text ? without_file_namespaces(text.get()) : mangled;
+  std::optional<std::string> text = try_demangling(mangled);
+  if (!text) text = with_mangled_arguments(mangled);
+  return without_file_namespaces(text.value_or(mangled));
 }
 
 std::string without_signature(std::string_view name) {

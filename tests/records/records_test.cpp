@@ -54,6 +54,12 @@ TEST(Symbols, LeaveOutTheNamespacesThatNvccMakesUp) {
   EXPECT_EQ(support::demangled("_ZN13MY_INTERNAL_a11_INTERNAL_fEv"), "MY_INTERNAL_a::_INTERNAL_f()");
 }
 
+TEST(Symbols, AVeryLongOneStillHasItsOwnName) {
+  const std::string arguments(2000, 'i');
+  EXPECT_TRUE(support::matches_function("In::run", support::demangled("_ZN2In3runI" + arguments + "EEvv")));
+  EXPECT_TRUE(support::matches_function("run", support::demangled("_Z3runI" + arguments + "Evv")));
+}
+
 TEST(Report, UsersTextCannotSteerATerminal) {
   EXPECT_EQ(report::printable("a\tb\x1B[2J\xC2\x9B é\xFF"), "a b\uFFFD[2J\uFFFD\uFFFD é\uFFFD");
 }
