@@ -23,6 +23,8 @@ template <int kRow> __global__ void turn(float* data) {
   data[threadIdx.y * 32 + threadIdx.x] = tile[threadIdx.x][threadIdx.y];  // </td><script>alert("&lt;")</script>
 }
 __global__ void spread(float* data, int stride) { atomicAdd(data, 0); data[64 + threadIdx.x * stride] = 1; }
+__device__ float elsewhere(float x);
+__global__ void split(float* data) { data[threadIdx.x] = elsewhere(data[threadIdx.x]); }
 __global__ void scale(float* data) { data[blockIdx.x * 256 + threadIdx.x] *= 0.1; }
 __global__ void __launch_bounds__(1024, 2) crowded(volatile float* data) {
   float kept[48];
@@ -37,6 +39,7 @@ int main(int, char** argv) {
   if (mode == "spread") spread<<<1, 32>>>(data, atoi(argv[2]));
   if (mode == "wild") spread<<<1, 32>>>(data, 1 << 24);
   if (mode == "scale") scale<<<1024, 256>>>(data);
+  if (mode == "split") split<<<1, 32>>>(data);
   if (mode == "crowded") crowded<<<1, 32>>>(data);
   if (mode == "many") for (int i = 0; i < 500; ++i) spread<<<1, 32>>>(data, 1);
   if (mode == "copies") for (int i = 0, word; i < 200; ++i) cudaMemcpy(&word, data, 4, cudaMemcpyDeviceToHost);
@@ -47,6 +50,8 @@ int main(int, char** argv) {
   if (end == "wait") write(1, "ready\\n", 6), pause();
   return end == "fail" ? 3 : 0;
 }
+#line 1 "other.cuh"
+__device__ float elsewhere(float x) { return 1 / x; }
 """
 
 
@@ -90,6 +95,11 @@ def test_the_report_does_not_depend_on_the_threads(user: Shell) -> None:
 def test_advice(user: Shell, mode: str, kind: str) -> None:
     report = user.profile("--gpu", "rtx3090" if mode == "scale" else "h100", NAME, "--", mode)[1]
     assert kind in [advice["kind"] for advice in kernels_of(report)[mode]["advice"]]
+
+
+def test_lines_of_several_files_are_told_apart(user: Shell) -> None:
+    text = user.profile(NAME, "--", "split")[0].stderr
+    assert f"in {NAME}:" in text and "in other.cuh:" in text
 
 
 def test_a_library_function_counts_at_the_users_line(user: Shell) -> None:

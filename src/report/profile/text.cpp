@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <filesystem>
+#include <utility>
 
 #include "report/profile/advice.h"
 #include "report/profile/summary.h"
@@ -55,7 +57,13 @@ std::string lines_text(const KernelProfile& kernel, const Palette& palette, Sour
     table.rows.push_back(std::move(cells));
   };
   add_row("line", line_headings(), "");
+  const bool has_several_files = !locations.empty() && locations.front().file != locations.back().file;
+  std::string_view file;
   for (const SourceLocation& location : locations) {
+    if (has_several_files && std::exchange(file, location.file) != location.file) {
+      const std::string name = printable(std::filesystem::path(file).filename().native());
+      add_row("", std::vector<std::string>(line_headings().size()), shortened("in " + name + ':', kSourceWidth));
+    }
     add_row(std::to_string(location.line), line_cells(kernel.lines.at(location).counters),
             source_text(sources, location, kSourceWidth));
   }
