@@ -5,6 +5,7 @@
 
 #include "engine/block.h"
 #include "profile/machine.h"
+#include "profile/patterns.h"
 
 namespace warpwise::profile {
 namespace {
@@ -101,10 +102,21 @@ Cost tensor_cost(const Instruction& instruction) {
   // The warps of a group share the rows of a wgmma, which is one instruction however large it is.
   const bool is_of_group = instruction.opcode == "wgmma";
   if (is_of_group) m /= engine::kWarpsInGroup;
-  const uint32_t steps = std::max(m * n * k * bits / (16 * 8 * 16 * 16), 1U);
-  return {is_of_group ? 1 : steps,
-          latency::kSpecial,
-          {{Counter::TensorInstructions, steps}, {Counter::TensorOperations, 2 * m * n * k}}};
+  // Half of a sparse A is left out, and takes no time.
+  const bool is_sparse = has_modifier(instruction, "sp") || has_modifier(instruction, "sp::ordered_metadata");
+  const uint32_t a_bits = m * k * bits / (is_sparse ? 2 : 1);
+  const uint32_t steps = std::max(a_bits * n / (16 * 8 * 16 * 16), 1U);
+  Cost cost{is_of_group ? 1 : steps,
+            latency::kSpecial,
+            {{Counter::TensorInstructions, steps}, {Counter::TensorOperations, 2 * m * n * k}}};
+  if (is_of_group) {
+    // The group reads B from shared memory once, and A too unless that is in registers.
+    const uint32_t read =
+        n * k * bits / engine::kWarpsInGroup + (instruction.operands[1].is(Kind::Vector) ? 0 : a_bits);
+    cost.per_warp.emplace_back(Counter::WarpgroupInstructions, steps);
+    cost.per_warp.emplace_back(Counter::L1Passes, std::max(read / (8 * kLineBytes), 1U));
+  }
+  return cost;
 }
 
 // The wait for global memory is left out: it depends on the caches, so it is added as the kernel runs.

@@ -20,7 +20,9 @@ PerUnit busy_cycles(const Workload& work, const Machine& machine) {
   cycles[Unit::Fp64] = count(Counter::Fp64Instructions) * machine.fp64_busy;
   cycles[Unit::Logic] = count(Counter::LogicInstructions) * busy::kLogic;
   cycles[Unit::Special] = count(Counter::SpecialInstructions) * busy::kSpecial;
-  cycles[Unit::Tensor] = count(Counter::TensorInstructions) * machine.tensor_busy;
+  const double by_groups = count(Counter::WarpgroupInstructions);
+  cycles[Unit::Tensor] =
+      (count(Counter::TensorInstructions) - by_groups) * machine.tensor_busy + by_groups * busy::kWarpgroupStep;
   cycles[Unit::L1] =
       count(Counter::SharedWavefronts) + count(Counter::L1Passes) + count(Counter::Shuffles) * busy::kShuffle;
   cycles[Unit::Constant] = count(Counter::ConstantPasses) * busy::kConstantPass;

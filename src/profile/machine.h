@@ -33,6 +33,7 @@ constexpr double kIssue = 0.25;
 constexpr double kLogic = 0.5;
 constexpr double kSpecial = 2;
 constexpr double kShuffle = 1;
+constexpr double kWarpgroupStep = 1;  // As much of a wgmma as one m16n8k16.
 constexpr double kConstantPass = 2;
 constexpr double kTexture = 4;
 constexpr double kL2ReadSector = 1;

@@ -117,6 +117,7 @@ std::string_view name_of(Counter counter) {
                               "logic_instructions",
                               "special_instructions",
                               "tensor_instructions",
+                              "warpgroup_instructions",
                               "division_instructions",
                               "promotions",
                               "shuffles",

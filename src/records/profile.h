@@ -21,9 +21,10 @@ enum class Counter : uint8_t {
   Fp64Instructions,
   LogicInstructions,
   SpecialInstructions,
-  TensorInstructions,    // As many as there would be of the shape m16n8k16 with 16-bit elements.
-  DivisionInstructions,  // Those of the routines that stand for a division or a square root.
-  Promotions,            // From float to double.
+  TensorInstructions,     // As many as there would be of the shape m16n8k16 with 16-bit elements.
+  WarpgroupInstructions,  // The part of those that wgmma stands for.
+  DivisionInstructions,   // Those of the routines that stand for a division or a square root.
+  Promotions,             // From float to double.
   Shuffles,
   Fp16Operations,
   Fp32Operations,

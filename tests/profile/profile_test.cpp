@@ -122,6 +122,15 @@ TEST(Counters, ShareAWarpgroupsProductAmongItsWarps) {
   EXPECT_EQ(profile_of(product + product, "", 128).counters[Counter::TensorOperations], 2 * 2 * (2 * 64 * 8 * 32));
 }
 
+// An H100 takes 20 cycles for this one, which is what shared memory needs to deliver A and B.
+TEST(Estimate, OfANarrowWarpgroupProductIsBoundBySharedMemory) {
+  const records::KernelProfile kernel =
+      profile_of("wgmma.mma_async.sync.aligned.m64n16k16.f16.f16.f16 {r1, r2, r3, r4}, 0, 0, 1, 1, 1, 0, 0;", "", 128);
+  const double cycles_per_ns = Machine(gpus::models().front()).cycles_per_ns;
+  EXPECT_NEAR(kernel.estimate.unit_ns[records::Unit::Tensor] * cycles_per_ns, 8, 0.01);
+  EXPECT_EQ(kernel.counters[Counter::L1Passes] - profile_of("", "", 128).counters[Counter::L1Passes], 2 * 20);
+}
+
 TEST(Counters, FollowAGenericAccessIntoEachSpace) {
   const records::Counters counters = profile_of(R"(
     cvt.u64.u32 d0, r0; cvta.shared.u64 d0, d0; mad.wide.u32 d1, tid, 64, base;

@@ -1,5 +1,5 @@
-// Measures, on a real card, the constants of the time estimate in src/profile/machine.h. Each test isolates one unit.
-//   nvcc -O3 -arch=native --extended-lambda microbench.cu -o microbench && ./microbench
+// Measures, on an H100, the constants of the time estimate in src/profile/machine.h. Each test isolates one unit.
+//   nvcc -O3 -gencode arch=compute_90a,code=sm_90a --extended-lambda microbench.cu -o microbench && ./microbench
 #include <cuda_runtime.h>
 
 #include <algorithm>
@@ -59,10 +59,29 @@ struct Sums {
   float a, b, c, d;
 };
 
+#define EACH_OF(sums) "+f"(sums.a), "+f"(sums.b), "+f"(sums.c), "+f"(sums.d)
+
 __device__ Sums multiply_tiles(Sums sums) {
   asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%4,%4,%4}, {%4,%4}, {%0,%1,%2,%3};"
-      : "+f"(sums.a), "+f"(sums.b), "+f"(sums.c), "+f"(sums.d)
+      : EACH_OF(sums)
       : "r"(threadIdx.x));
+  return sums;
+}
+
+struct GroupSums {
+  __device__ bool operator==(float value) const { return a == value || b == value || c == value || d == value; }
+
+  Sums a, b, c, d;
+};
+
+// With strides of zero, one piece of shared memory stands for all of B. ptxas drops a product whose sums go unused.
+__device__ GroupSums multiply_in_group(GroupSums sums, const unsigned* shared) {
+  asm volatile(
+      "wgmma.fence.sync.aligned; wgmma.mma_async.sync.aligned.m64n32k16.f32.f16.f16 "
+      "{%0,%1,%2,%3,%4,%5,%6,%7,%8,%9,%10,%11,%12,%13,%14,%15}, {%16,%16,%16,%16}, %17, 1, 1, 1, 0;"
+      "wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;"
+      : EACH_OF(sums.a), EACH_OF(sums.b), EACH_OF(sums.c), EACH_OF(sums.d)
+      : "r"(threadIdx.x), "l"(__cvta_generic_to_shared(shared) / 16));
   return sums;
 }
 
@@ -133,6 +152,7 @@ void measure_arithmetic() {
   both("integer division", STEP(unsigned, return 1000000007U / (x + 3)));
   both("shuffle", STEP(unsigned, return __shfl_xor_sync(~0U, x + threadIdx.x, 1)));
   throughput("mma 16x8x16", STEP(Sums, return multiply_tiles(x)));
+  throughput("wgmma, as 4 of 16x8x16", STEP(GroupSums, return multiply_in_group(x, at.shared)));
   latency<1>("loop around one fp32", STEP(float, return x * x + 0.25F));
   latency("barrier of 8 warps", STEP(unsigned, __syncthreads(); return x), 256);
   latency("barrier of 32 warps", STEP(unsigned, __syncthreads(); return x), 1024);
