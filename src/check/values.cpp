@@ -33,16 +33,26 @@ uint64_t significant_bits(const Op& op) {
 
 // Which bits of the result some unknown bits of a source can reach. Compilers do narrow arithmetic in wider registers,
 // whose upper bits may be a structure's padding.
-uint64_t reach_of(const Op& op, const engine::isa::Meaning& meaning, uint64_t unknown) {
-  if (const ptx::Type type = source_type(op); type == ptx::Type::F16x2 || type == ptx::Type::BF16x2) {
-    return ((unknown & 0xFFFF) != 0 ? 0xFFFF : 0) | ((unknown >> 16) != 0 ? 0xFFFF'0000 : 0);
-  }
+uint64_t reach_of(const engine::isa::Meaning& meaning, uint64_t unknown) {
   using enum engine::isa::Operation;
   const auto operation = meaning.source.is_real() ? Opaque : meaning.operation;
   if (operation == Xor || operation == Not) return unknown;
   const bool only_carries = operation == Add || operation == Subtract || operation == Negate || operation == Multiply ||
                             operation == MultiplyAdd;
   return only_carries ? unknown | (0 - unknown) : kAllBits;
+}
+
+uint64_t reach_in_pair(const engine::Dataflow& flow, size_t source, uint64_t unknown) {
+  uint64_t reach = 0;
+  for (const unsigned element : {0, 1}) {
+    const bool is_unknown = flow.source_bits == 0
+                                ? (source ^ flow.first) == element
+                                : (unknown >> element * flow.source_bits & low_bits(flow.source_bits)) != 0;
+    if (!is_unknown) continue;
+    if (flow.result_bits == 0 && element == flow.first) return kAllBits;
+    reach |= low_bits(flow.result_bits) << element * flow.result_bits;
+  }
+  return reach;
 }
 
 // The first result of an operation that moves bits, were its data sources `data(index of the source)`.
@@ -115,6 +125,7 @@ Marks Values::spread(const Operand& operand) const {
 
 Marks Values::mixed(const Op& op, uint64_t chosen_sources) const {
   Marks marks;
+  const engine::Dataflow& flow = op.site->dataflow;
   const uint64_t significant = significant_bits(op);
   const engine::isa::Meaning meaning = engine::isa::meaning_of(op);
   for (size_t i = 0; i < op.source_count(); ++i) {
@@ -122,7 +133,9 @@ Marks Values::mixed(const Op& op, uint64_t chosen_sources) const {
     for (const int lane : each_of(unknown_lanes(op.source(i)) & focus_.warp->active)) {
       const uint64_t unknown = marks_of(op.source(i)).unknown[lane] & significant;
       if (unknown == 0) continue;
-      marks.computed[lane] = marks.unknown[lane] |= reach_of(op, meaning, unknown);
+      const uint64_t reach = flow.rule == Rule::Pairs ? reach_in_pair(flow, i, unknown) : reach_of(meaning, unknown);
+      if (reach == 0) continue;
+      marks.computed[lane] = marks.unknown[lane] |= reach;
       marks.origin = marks_of(op.source(i)).origin;
     }
   }
@@ -209,6 +222,7 @@ void Values::propagate(engine::Warp& warp, const Op& op) {
         set(op.result(i), warp.active, mixed(op, uint64_t{1} << std::min(dataflow.first + i, op.source_count() - 1)));
       }
       return;
+    case Rule::Pairs:
     case Rule::Reduces:
     case Rule::Mixes:
       marks = mixed(op, kAllBits);

@@ -14,6 +14,7 @@ struct Dataflow {
     Shuffles,  // The same, but a lane may ask for one that does not take part.
     And,
     Or,
+    Pairs,        // Each of two elements on its like.
     Reduces,      // All lanes on all lanes.
     Accumulates,  // Each result on one source, in order from `first`. What it takes from other lanes is not followed.
     Unset,        // It stands for a register that nothing has written.
@@ -21,10 +22,17 @@ struct Dataflow {
 
   // `steering` has a bit for each source that says where bits go, rather than giving any.
   static constexpr Dataflow moves(uint8_t steering = 0) { return {Rule::Moves, steering}; }
+  // With the bits of one element. With none for the sources, there is one for each element, and source `first` gives
+  // the lower. With none for the result, it is all made of element `first`.
+  static constexpr Dataflow pairs(uint8_t source_bits, uint8_t result_bits, uint8_t first = 0) {
+    return {.rule = Rule::Pairs, .first = first, .source_bits = source_bits, .result_bits = result_bits};
+  }
 
   Rule rule = Rule::Mixes;
   uint8_t steering = 0;
   uint8_t first = 0;
+  uint8_t source_bits = 0;
+  uint8_t result_bits = 0;
 };
 
 // Its part in PTX's memory model.

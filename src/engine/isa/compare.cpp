@@ -159,9 +159,11 @@ void bind_setp(Binder& binder) {
 void bind_set(Binder& binder) {
   std::vector<Value> predicates = emit_comparison(binder, binder.type(1));
   combine(binder, predicates);
-  const Value mask =
-      predicates.size() == 2 ? binder.compute(lanewise<join_halves>(), false, predicates) : predicates[0];
-  binder.emit_pure(lanewise<both>(), {binder.result(0, Type::B32)}, {mask, binder.literal(truth_in(binder.type(0)))});
+  const Value mask = predicates.size() == 2
+                         ? binder.compute(lanewise<join_halves>(), false, predicates, Dataflow::pairs(0, 16))
+                         : predicates[0];
+  binder.emit_pure(lanewise<both>(), {binder.result(0, Type::B32)}, {mask, binder.literal(truth_in(binder.type(0)))})
+      .site.dataflow = {Dataflow::Rule::And};
 }
 
 void bind_selp(Binder& binder) {

@@ -61,7 +61,8 @@ float rectify(float a) { return a <= 0 ? 0.0F : a; }
 
 Value flushed(Binder& binder, Value pair, Type type, bool flushes) {
   if (!flushes) return pair;
-  return binder.compute(is_half(type) ? lanewise<flush_pair<Half>>() : lanewise<flush_pair<Bfloat>>(), false, {pair});
+  return binder.compute(is_half(type) ? lanewise<flush_pair<Half>>() : lanewise<flush_pair<Bfloat>>(), false, {pair},
+                        Dataflow::pairs(16, 16));
 }
 
 Value compute_element(Binder& binder, const std::vector<Value>& sources, bool propagates_nan, bool xors_signs) {
@@ -86,11 +87,11 @@ Value compute_element(Binder& binder, const std::vector<Value>& sources, bool pr
 std::vector<Value> widened_source(Binder& binder, size_t index, Type type, bool flushes) {
   if (!is_half(type) && !is_bfloat(type)) binder.unsupported();
   const Value pair = flushed(binder, binder.source(index, Type::B32), type, flushes);
-  const Value low =
-      binder.compute(is_half(type) ? vectorised<widen<Half, 0>>() : vectorised<widen<Bfloat, 0>>(), false, {pair});
+  const Value low = binder.compute(is_half(type) ? vectorised<widen<Half, 0>>() : vectorised<widen<Bfloat, 0>>(), false,
+                                   {pair}, Dataflow::pairs(16, 0, 0));
   if (!is_pair(type)) return {low};
-  return {low,
-          binder.compute(is_half(type) ? vectorised<widen<Half, 1>>() : vectorised<widen<Bfloat, 1>>(), false, {pair})};
+  return {low, binder.compute(is_half(type) ? vectorised<widen<Half, 1>>() : vectorised<widen<Bfloat, 1>>(), false,
+                              {pair}, Dataflow::pairs(16, 0, 1))};
 }
 
 Value narrowed(Binder& binder, std::vector<Value> floats, Type type, bool flushes) {
@@ -98,7 +99,7 @@ Value narrowed(Binder& binder, std::vector<Value> floats, Type type, bool flushe
   for (Value& value : floats) value = flushes ? binder.compute(flusher, false, {value}) : value;
   const Handler pair = is_half(type) ? vectorised<narrow_pair<Half>>() : vectorised<narrow_pair<Bfloat>>();
   const Handler one = is_half(type) ? vectorised<narrow_one<Half>>() : vectorised<narrow_one<Bfloat>>();
-  return binder.compute(is_pair(type) ? pair : one, false, std::move(floats));
+  return binder.compute(is_pair(type) ? pair : one, false, std::move(floats), Dataflow::pairs(0, 16));
 }
 
 void bind_half_arithmetic(Binder& binder) {
@@ -122,8 +123,9 @@ void bind_half_arithmetic(Binder& binder) {
   }
   Value packed = narrowed(binder, results, type, flushes);
   if (binder.take("oob")) {
-    packed = binder.compute(lanewise<zero_if_out_of_bounds>(), false,
-                            {packed, binder.source(1, Type::B32), binder.source(2, Type::B32)});
+    packed =
+        binder.compute(lanewise<zero_if_out_of_bounds>(), false,
+                       {packed, binder.source(1, Type::B32), binder.source(2, Type::B32)}, Dataflow::pairs(16, 16));
   }
   binder.emit_copy(binder.result(0, Type::B32), packed);
 }

@@ -116,11 +116,15 @@ Handler adder(Type type) {
   return by_width(type, []<class T>() { return vectorised<add<T>>(); });
 }
 
+Dataflow dataflow_of(Type type) {
+  return type == Type::U16x2 || type == Type::S16x2 ? Dataflow::pairs(16, 16) : Dataflow();
+}
+
 void bind_add(Binder& binder, Type type) {
   if (binder.take("cc")) return bind_carrying<false>(binder, false, true);
   Handler handler = binder.take("sat") ? lanewise<add_saturated>() : adder(type);
   if (type == Type::U16x2 || type == Type::S16x2) handler = lanewise<on_both_halves<uint16_t, add<uint16_t>>>();
-  binder.emit_lanewise(handler, type, {type, type});
+  binder.emit_lanewise(handler, type, {type, type}).site.dataflow = dataflow_of(type);
   if (is_wide(type)) binder.describe_last(Form::WideSum);
 }
 
@@ -181,9 +185,11 @@ Handler extremum(Binder& binder, Type type) {
 
 template <bool Larger>
 void bind_extremum(Binder& binder, Type type) {
-  Value value =
-      binder.compute(extremum<Larger>(binder, type), is_wide(type), {binder.source(1, type), binder.source(2, type)});
-  if (binder.take("relu")) value = binder.compute(extremum<true>(binder, type), false, {value, binder.literal(0)});
+  Value value = binder.compute(extremum<Larger>(binder, type), is_wide(type),
+                               {binder.source(1, type), binder.source(2, type)}, dataflow_of(type));
+  if (binder.take("relu")) {
+    value = binder.compute(extremum<true>(binder, type), false, {value, binder.literal(0)}, dataflow_of(type));
+  }
   binder.emit_copy(binder.result(0, type), value);
 }
 

@@ -1,3 +1,4 @@
+#include <cuda_fp8.h>
 #include <mma.h>
 
 #include <cstdio>
@@ -61,6 +62,24 @@ SCENARIO(carry) {
   set_fields<<<1, 32>>>(items);
   add_in_wide_register<<<1, 32>>>(Buffer(32), reinterpret_cast<long long*>(items.data), bug ? 0x1FF : 0xFF);
 }
+
+// Each of these works on both halves of a word, and keeps them apart.
+__global__ void work_in_pairs(int* out, const __half2* in, int shift) {
+  const __half2 pair = in[0];  // lower_of_pair: uninitialized, upper_of_pair: uninitialized
+  const __half2 smoothed = __float22half2_rn(__half22float2(h2sin(pair)));
+  const __half2 coarse(__nv_fp8x2_e4m3(__half22float2(__hgt2(smoothed, pair))));
+  const unsigned bits = __vmaxs2(__vadd2(__hlt2_mask(coarse, pair), 0x00050005), 0x00010001);
+  *out = (bits >> shift & 0xFFFF) * 3;  // lower_of_pair: uninitialized, upper_of_pair: uninitialized
+}
+
+void use_half(int written, int used) {
+  Buffer<__half2> in(1, false);
+  cudaMemset(reinterpret_cast<__half*>(in.data) + written, 0, sizeof(__half));
+  work_in_pairs<<<1, 1>>>(Buffer(1), in, 16 * used);
+}
+
+SCENARIO(lower_of_pair) { use_half(bug ? 1 : 0, 0); }
+SCENARIO(upper_of_pair) { use_half(bug ? 0 : 1, 1); }
 
 __global__ void twice(int* data) { data[threadIdx.x] *= 2; }    // shifted: uninitialized
 __global__ void set_bit(int* data) { data[threadIdx.x] |= 4; }  // bit_set: uninitialized
