@@ -148,6 +148,7 @@ void Accesses::check_order(const Reach& reach, BlockState* owner) {
   const bool hands_off = reach.ordering.is_strong() || reach.site.ordering().is_strong();
   if (hands_off) acquire_through(focus_, reach, owner);
   if (!reach.object.in_flight.empty()) check_awaited(focus_, reach);
+  if (!reach.object.senders.empty() && reach.kind != Kind::Load) check_not_being_sent(focus_, reach, *owner);
   races_.check(reach);
   if (hands_off) release_through(focus_, reach, owner);
 }
@@ -270,8 +271,9 @@ void Accesses::check_range(Site& site, int lane, const RangeAccess& range) {
   if (target.object != nullptr) {
     const bool signals = range.purpose == RangeAccess::Purpose::Signal;
     const Order order = range.kind != Kind::Atomic ? Order::Weak : signals ? Order::Release : Order::Relaxed;
-    check_order({*target.object, site, range.kind, {order, Scope::Device}, range.size, 1U << lane, offsets.data()},
-                target.owner);
+    const Reach reach{*target.object, site, range.kind, {order, Scope::Device}, range.size, 1U << lane, offsets.data()};
+    check_order(reach, target.owner);
+    if (target.owner != nullptr && site.ordering().role == Role::BulkStore) note_bulk_store(focus_, reach);
     if (target.owner != nullptr && signals) {
       signal_bulk_copy(focus_, target.owner->mbarriers[target.object->address + offset]);
     } else if (target.owner != nullptr && range.kind != Kind::Load && site.traits().names_mbarrier) {

@@ -21,6 +21,24 @@ void complete(const PendingCopy& copy, uint32_t thread, Moment now) {
   });
 }
 
+void set_sender(const PendingCopy& copy, Sender sender) {
+  std::vector<Sender>& words = copy.object->senders;
+  words.resize(copy.object->size() / kWordSize + 1);
+  for_each_word(copy.offset, copy.size, [&](uint64_t word, unsigned) { words[word] = sender; });
+}
+
+template <class Complete>
+void retire(const Focus& focus, std::span<LaneCopies> copies, std::optional<uint64_t> open_groups, Complete complete) {
+  if (copies.empty()) return;
+  for (const int lane : each_of(focus.warp->active)) {
+    auto& [pending, open_group] = copies[lane];
+    for (; !pending.empty() && (!open_groups || pending.front().group + *open_groups < open_group);
+         pending.pop_front()) {
+      complete(pending.front(), lane);
+    }
+  }
+}
+
 // False if the copy's stamp is gone.
 bool report_use(Focus& focus, const Reach& reach, int lane, uint64_t word) {
   const Stamp write = reach.object.cells()[word].write;
@@ -48,21 +66,14 @@ void note_async_copy(Focus& focus, const Reach& reach) {
   }
 }
 
-void commit_copies(Focus& focus) {
-  std::vector<LaneCopies>& copies = focus.warp_state->copies;
+void commit_copies(const Focus& focus, std::span<LaneCopies> copies) {
   if (copies.empty()) return;
   for (const int lane : each_of(focus.warp->active)) ++copies[lane].open_group;
 }
 
 void wait_for_copies(Focus& focus, std::optional<uint64_t> open_groups) {
-  if (focus.warp_state->copies.empty()) return;
-  for (const int lane : each_of(focus.warp->active)) {
-    auto& [pending, open_group] = focus.warp_state->copies[lane];
-    for (; !pending.empty() && (!open_groups || pending.front().group + *open_groups < open_group);
-         pending.pop_front()) {
-      complete(pending.front(), focus.thread(lane), focus.world.timeline.now());
-    }
-  }
+  retire(focus, focus.warp_state->copies, open_groups,
+         [&](const PendingCopy& copy, int lane) { complete(copy, focus.thread(lane), focus.world.timeline.now()); });
 }
 
 void signal_bulk_copy(Focus& focus, PastPhases& mbarrier) {
@@ -81,6 +92,37 @@ void check_awaited(Focus& focus, const Reach& reach) {
     bool is_reported = false;
     for_each_word(reach.offsets[lane], reach.size, [&](uint64_t word, unsigned) {
       if (!is_reported && reach.object.in_flight[word]) is_reported = report_use(focus, reach, lane, word);
+    });
+  }
+}
+
+void note_bulk_store(Focus& focus, const Reach& reach) {
+  focus.warp_state->bulk_stores.resize(engine::kWarpSize);
+  const int lane = engine::first_lane(reach.lanes);
+  auto& [pending, open_group] = focus.warp_state->bulk_stores[lane];
+  pending.push_back({&reach.object, reach.offsets[lane], reach.size, open_group});
+  set_sender(pending.back(), {static_cast<uint16_t>(focus.activity->kernel->number_of(reach.site)),
+                              static_cast<uint16_t>(focus.thread(lane))});
+}
+
+void wait_for_bulk_stores(Focus& focus, uint64_t open_groups) {
+  retire(focus, focus.warp_state->bulk_stores, open_groups, [](const PendingCopy& copy, int) { set_sender(copy, {}); });
+}
+
+void check_not_being_sent(Focus& focus, const Reach& write, const BlockState& owner) {
+  for (const int lane : each_of(write.lanes)) {
+    Sender sender;
+    for_each_word(write.offsets[lane], write.size, [&](uint64_t word, unsigned) {
+      if (sender.site == 0) sender = write.object.senders[word];
+    });
+    const Site* copy = focus.activity->kernel->numbered(sender.site);
+    if (copy == nullptr) continue;
+    focus.report({records::Problem::CopySourceReused, &write.site, copy}, [&](records::Finding& finding) {
+      finding.events = {focus.event(write.site, action_of(write.kind), focus.thread(lane)),
+                        copy->describe(records::Event::Action::Read)};
+      set_thread(finding.events.back(), owner.block->index, focus.activity->block, sender.thread);
+      finding.size = write.size;
+      write.object.describe(finding, write.object.address + write.offsets[lane]);
     });
   }
 }

@@ -99,6 +99,7 @@ void KernelChecker::on_block_start(const engine::Block& block) {
     object.validity.set_unwritten(0, object.size());
     object.stored_origin = nullptr;
     object.in_flight.clear();
+    object.senders.clear();
   }
   state.shared.back().validity.set_known(0, state.shared.back().size());
   for (WarpState& warp : state.warps) warp.restart();
@@ -122,7 +123,9 @@ void KernelChecker::play_role(const Op& op) {
   const engine::Ordering& ordering = op.site->ordering;
   if (ordering.role == Role::Fence) fence(focus_, ordering);
   if (ordering.role == Role::ClusterArrival) arrive_at_cluster(focus_, ordering);
-  if (ordering.role == Role::CopyCommit) commit_copies(focus_);
+  if (ordering.role == Role::CopyCommit) commit_copies(focus_, focus_.warp_state->copies);
+  if (ordering.role == Role::BulkCommit) commit_copies(focus_, focus_.warp_state->bulk_stores);
+  if (ordering.role == Role::BulkWait) wait_for_bulk_stores(focus_, op.immediate);
   if (ordering.role == Role::CopyWait) wait_for_copies(focus_, op.immediate);
   if (ordering.role == Role::CopyArrival && op.site->access) wait_for_copies(focus_, std::nullopt);
 }

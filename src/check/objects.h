@@ -50,6 +50,11 @@ struct Transfer {
   uint64_t end() const { return offset + (rows - 1) * pitch + width; }
 };
 
+struct Sender {
+  uint16_t site = 0;  // Its number, or zero for none.
+  uint16_t thread = 0;
+};
+
 struct Object {
   Object(Identity its_identity, uint64_t its_address);
 
@@ -80,6 +85,7 @@ struct Object {
   bool is_trusted = false;
   const Origin* stored_origin = nullptr;  // Of the last unknown value that was stored in it.
   std::vector<bool> in_flight;            // By word: a cp.async is writing it. Empty if there has been none.
+  std::vector<Sender> senders;            // By word: the bulk copy that is reading it. Empty if there has been none.
 
   Moment last_stamped = 0;
   Moment last_modified = 0;

@@ -28,7 +28,7 @@ struct PendingCopy {
   Object* object;
   uint64_t offset;
   uint64_t size;
-  uint64_t group = 0;  // Of a cp.async.
+  uint64_t group = 0;  // Unless an mbarrier tells of its end.
 };
 
 struct LaneCopies {
@@ -41,6 +41,7 @@ struct WarpState {
     entry.registers.clear();
     for (Validity& local : locals) local.set_unwritten(0, local.size());
     copies.clear();
+    bulk_stores.clear();
     local_origin = nullptr;
     last_step = {};
     refusals = 0;
@@ -50,6 +51,7 @@ struct WarpState {
   std::unordered_map<const engine::Frame*, FrameState> callees;
   std::vector<Validity> locals;          // By lane, once the warp has any local memory.
   std::vector<LaneCopies> copies;        // By lane, once it has made any.
+  std::vector<LaneCopies> bulk_stores;   // The same, with the shared memory that they read.
   const Origin* local_origin = nullptr;  // Of the last unknown value that was stored there.
   Visit last_step;                       // Since the last barrier of the whole block.
   Site* last_collective = nullptr;

@@ -52,6 +52,9 @@ struct Ordering {
     CopyCommit,   // Closes a group of them.
     CopyWait,     // For all but the latest `immediate` groups.
     CopyArrival,  // An mbarrier hears of the copies so far.
+    BulkStore,    // A bulk copy out of shared memory. These have groups of their own.
+    BulkCommit,
+    BulkWait,
   };
 
   bool is_strong() const { return order != Order::Weak; }

@@ -39,6 +39,7 @@ enum class Problem : uint8_t {
   Race,
   NarrowScope,
   CopyNotAwaited,
+  CopySourceReused,
   StreamRace,
   DifferentBarriers,
   SkippedBarrier,

@@ -259,6 +259,9 @@ std::string headline(const Finding& finding) {
     case CopyNotAwaited:
       return fmt::format("{} is {} while an asynchronous copy may still be writing it", place_in(finding),
                          deed_at(finding, event));
+    case CopySourceReused:
+      return fmt::format("{} is {} while a bulk copy may still be reading it", place_in(finding),
+                         deed_at(finding, event));
     case StreamRace:
       return stream_race(finding);
     case DifferentBarriers:
@@ -340,6 +343,9 @@ std::string cure(const Finding& finding) {
     case CopyNotAwaited:
       return "The copying thread must wait for its copies, and others need a barrier after that wait. For a bulk copy, "
              "wait at its mbarrier.";
+    case CopySourceReused:
+      return "The copying thread must commit the copy and wait for its group, with cp.async.bulk.wait_group.read, and "
+             "others need a barrier after that wait.";
     case StreamRace:
       return is_call && finding.events.front().operation.empty()
                  ? "Wait for the stream, an event or the device before the host touches the memory."

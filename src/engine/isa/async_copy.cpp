@@ -54,14 +54,16 @@ void bind_copy_to_shared(Binder& binder) {
 // Only a checker has a use for these steps.
 void bind_group_control(Binder& binder, bool commits, bool waits) {
   binder.ignore({"read"});
-  if (binder.take("bulk") || !binder.scope().image().target().guarded) return;
+  const bool is_bulk = binder.take("bulk");
+  if (!binder.scope().image().target().guarded) return;
   const auto emit = [&](Ordering::Role role) -> Step& {
     Step& step = binder.emit_effect([](const Op&, Warp&) {}, {}, {});
     step.site.ordering.role = role;
     return step;
   };
-  if (commits) emit(Ordering::Role::CopyCommit);
-  if (waits) emit(Ordering::Role::CopyWait).immediate = commits ? 0 : static_cast<int64_t>(binder.constant(0));
+  using enum Ordering::Role;
+  if (commits) emit(is_bulk ? BulkCommit : CopyCommit);
+  if (waits) emit(is_bulk ? BulkWait : CopyWait).immediate = commits ? 0 : static_cast<int64_t>(binder.constant(0));
 }
 
 }  // namespace

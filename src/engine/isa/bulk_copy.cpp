@@ -108,7 +108,9 @@ void bind_bulk_copy(Binder& binder, bool reduces) {
     if (copy.reducer == nullptr) binder.unsupported();
   }
   sources.push_back(binder.source(2, Type::U32));
-  binder.emit_effect(copy_range, {}, sources).detail = std::make_shared<RangeCopy>(copy);
+  Step& step = binder.emit_effect(copy_range, {}, sources);
+  step.detail = std::make_shared<RangeCopy>(copy);
+  step.site.ordering.role = copy.role();
 }
 
 }  // namespace warpwise::engine::isa

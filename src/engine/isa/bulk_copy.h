@@ -22,6 +22,7 @@ struct BulkCopy {
   bool multicast = false;
 
   Access::Kind writing_kind() const { return reduction ? Access::Kind::Atomic : Access::Kind::Store; }
+  Ordering::Role role() const { return signals ? Ordering::Role::None : Ordering::Role::BulkStore; }
 };
 
 // An address with its offset added.

@@ -268,7 +268,7 @@ void bind_cvt(Binder& binder) {
   if (const auto value = convert_quickly(binder, how)) return binder.emit_copy(binder.result(0, how.to), *value);
   std::vector<Value> sources{binder.source(1, how.from)};
   if (is_pair(how.to) && !is_pair(how.from)) sources.push_back(binder.source(2, how.from));
-  auto& step = binder.emit_pure(convert_generally, {binder.result(0, how.to)}, sources);
+  Step& step = binder.emit_pure(convert_generally, {binder.result(0, how.to)}, sources);
   step.detail = std::make_shared<Conversion>(how);
   if (is_pair(how.to)) {
     step.site.dataflow =

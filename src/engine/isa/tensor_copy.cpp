@@ -185,7 +185,9 @@ void bind_tensor_copy(Binder& binder, bool reduces) {
   if (has_offsets) {
     for (const Value offset : binder.sources(binder.elements(3, copy.rank - 2), Type::U16)) sources.push_back(offset);
   }
-  binder.emit_effect(loads ? load_tiles : store_tiles, {}, sources).detail = std::make_shared<TensorCopy>(copy);
+  Step& step = binder.emit_effect(loads ? load_tiles : store_tiles, {}, sources);
+  step.detail = std::make_shared<TensorCopy>(copy);
+  step.site.ordering.role = copy.role();
 }
 
 }  // namespace warpwise::engine::isa

@@ -4,6 +4,7 @@
 
 #include <cuda/atomic>
 #include <cuda/barrier>
+#include <cuda/ptx>
 
 #include "scenario.h"
 
@@ -264,6 +265,30 @@ __global__ void copy_in_bulk(int* out, const int* in, int waiting_rounds) {
 }
 
 SCENARIO(bulk_not_awaited) { copy_in_bulk<<<1, 64>>>(Buffer(64), Buffer(64), bug ? 2 : 3); }
+
+// Two buffers take turns, so one copy may stay unfinished.
+template <int OpenGroups>
+__global__ void store_in_bulk(int* out) {
+  namespace ptx = cuda::ptx;
+  __shared__ alignas(16) int cells[2][64];
+#pragma unroll 1
+  for (int round = 0; round < 4; ++round) {
+    int* const from = cells[round % 2];
+    int* const to = out + 64 * round;
+    from[threadIdx.x] = round;  // bulk_source_reused: race
+    ptx::fence_proxy_async();
+    __syncthreads();
+    if (threadIdx.x == 0) {
+      ptx::cp_async_bulk(ptx::space_global, ptx::space_shared, to, from, 256);  // bulk_source_reused: race
+      ptx::cp_async_bulk_commit_group();
+      ptx::cp_async_bulk_wait_group_read(ptx::n32_t<OpenGroups>());
+    }
+    __syncthreads();
+  }
+  ptx::cp_async_bulk_wait_group(ptx::n32_t<0>());
+}
+
+SCENARIO(bulk_source_reused) { (bug ? store_in_bulk<2> : store_in_bulk<1>)<<<1, 64>>>(Buffer(256)); }
 
 __global__ void across_grid(int* data, bool bug) {
   const cg::grid_group grid = cg::this_grid();
