@@ -17,7 +17,9 @@ constexpr float kInfinity = std::numeric_limits<float>::infinity();
 template <class T, size_t Count>
 T polynomial(T x, const std::array<T, Count>& coefficients) {
   T sum = coefficients.back();
-  for (size_t i = Count - 1; i-- > 0;) sum = std::fma(sum, x, coefficients[i]);
+  // Left as a loop, it keeps the loop over the lanes from being vectorised.
+#pragma GCC unroll 8
+  for (size_t i = 2; i <= Count; ++i) sum = std::fma(sum, x, coefficients[Count - i]);
   return sum;
 }
 
