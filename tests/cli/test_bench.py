@@ -1,6 +1,7 @@
 """`warpwise bench`, on the virtual GPU."""
 
 import json
+import subprocess
 
 import pytest
 from conftest import Shell
@@ -80,3 +81,13 @@ def test_a_size_beyond_the_memory_is_explained(shell: Shell, operation: str, siz
     assert done.returncode == 125
     assert not (shell.folder / "b.json").exists()
     assert "smaller --size" in done.stderr
+
+
+def test_a_report_to_standard_output_follows_the_tables(shell: Shell) -> None:
+    log = shell.folder / "log"
+    with log.open("w") as output:
+        words = [shell.command, "bench", "sum", "--size", "64", "--json", "/dev/stdout"]
+        subprocess.run(words, env=shell.environment, stdout=output, check=True)
+    tables, brace, rest = log.read_text().partition("{")
+    assert "Warpwise" in tables
+    assert json.loads(brace + rest)["tables"][0]["operation"] == "sum"
