@@ -6,7 +6,11 @@
 
 __device__ unsigned seen;
 
-__device__ void note_cluster_size() { asm("mov.u32 %0, %%cluster_nctarank;" : "=r"(seen)); }
+__device__ void note_cluster_size() {
+  unsigned size;
+  asm("mov.u32 %0, %%cluster_nctarank;" : "=r"(size));
+  atomicExch(&seen, size);
+}
 __global__ void any_cluster() { note_cluster_size(); }
 __global__ void __cluster_dims__(2, 1, 1) in_pairs() { note_cluster_size(); }
 __global__ void with_shared(int* cells) {
@@ -17,7 +21,9 @@ __global__ void with_shared(int* cells) {
 }
 
 __device__ unsigned shape[2];
-__device__ void note_shape() { shape[0] = gridDim.x, shape[1] = blockDim.x, note_cluster_size(); }
+__device__ void note_shape() {
+  atomicExch(&shape[0], gridDim.x), atomicExch(&shape[1], blockDim.x), note_cluster_size();
+}
 __block_size__((32, 1, 1), (2, 1, 1)) __global__ void counts_clusters() { note_shape(); }
 __block_size__((32, 1, 1)) __global__ void knows_its_block() { note_shape(); }
 __global__ void __launch_bounds__(64, 1, 2) at_most_pairs() { note_shape(); }
