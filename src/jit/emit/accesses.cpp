@@ -17,6 +17,7 @@ constexpr int64_t kMaxDenseStep = 4;
 constexpr size_t kMaxNodesForGathers = 1000;
 constexpr int64_t kLineBytes = 64;
 constexpr int64_t kBlocksAhead = 2;
+constexpr int64_t kBytesAhead = 256;
 
 class AccessEmitter {
  public:
@@ -102,6 +103,7 @@ class AccessEmitter {
     const Places places = bounds_.strided(address, std::max<int64_t>(stride, access_.size), otherwise);
     if (stride == 0) return move_once(places.base);
     if (gains_from_prefetch()) prefetch_ahead(places);
+    if (may_stride_over_grid()) prefetch(ir_.offset(places.base, kBytesAhead), places);
     access_.kind == Kind::Load ? load_vectors(places) : store_vectors(places);
   }
 
@@ -123,7 +125,18 @@ class AccessEmitter {
     const Term ahead =
         ir_.offset(places.base, ir_.binary("mul", ir_.binary("sub", now, ir_.load(kWide, last)), kBlocksAhead));
     ir_.store(now, last);
-    for (int64_t line = 0; line < places.scale * width_; line += kLineBytes) ir_.prefetch(ir_.offset(ahead, line));
+    prefetch(ahead, places);
+  }
+
+  // Each round of such a loop is a stream of its own, which the next slices carry on.
+  bool may_stride_over_grid() const {
+    const Plan& plan = machine_.plan();
+    return access_.space == Space::Global && access_.kind == Kind::Load && plan.program.shape.y == 1 &&
+           plan.is_in_loop(machine_.block());
+  }
+
+  void prefetch(const Term& start, const Places& like) {
+    for (int64_t line = 0; line < like.scale * width_; line += kLineBytes) ir_.prefetch(ir_.offset(start, line));
   }
 
   void move_once(const Term& place) {
