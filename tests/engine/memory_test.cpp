@@ -105,6 +105,22 @@ TEST(Memory, AtomicsFromManyWorkersGiveEveryTicketOnce) {
   EXPECT_EQ(tickets, words_of(30'000, std::identity()));
 }
 
+// The last warp of each block is not full, and one row crosses the end of a page.
+TEST(Memory, AtomicsOnARowOfCountersLoseNothing) {
+  for (const uint32_t start : {kWordsInPage - 16, kWordsInPage - 12}) {
+    Machine machine;
+    const auto seen = machine.run(
+        "mad.wide.u32 d0, tid, 4, base; atom.global.add.u32 result, [d0+" + std::to_string(4 * start) + "], tid;",
+        {.blocks = 300, .threads = 100, .workers = 4});
+    for (uint32_t thread = 0; thread < 100; ++thread) {
+      EXPECT_EQ(machine.words()[start + thread], 300 * thread);
+      uint32_t sum = 0;
+      for (uint32_t block = 0; block < 300; ++block) sum += seen[block * 100 + thread];
+      EXPECT_EQ(sum, 300 * 299 / 2 * thread);
+    }
+  }
+}
+
 class Recorder final : public Observer {
  public:
   void on_access(const Warp& warp, const Op&, const WarpAccess& access) override {

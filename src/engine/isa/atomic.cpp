@@ -94,6 +94,21 @@ void update_atomically(const Op& op, Warp& warp) {
   std::memcpy(warp.lanes<Stored<T>>(op.result()), seen.data(), sizeof seen);
 }
 
+// A warp that adds to a row of counters, as at the end of a histogram, finds them all at once.
+template <class T>
+void add_to_global(const Op& op, Warp& warp) {
+  SlicePlaces rows;
+  if (!find_slices<Direct<GlobalMemory>, sizeof(T), true>(op, warp, warp.lanes<uint64_t>(op.source(0)), rows)) {
+    return update_atomically<T, add<T>>(op, warp);
+  }
+  const T* addends = warp.lanes<T>(op.source(1));
+  T* results = warp.lanes<T>(op.result());
+  for (std::byte* row : rows) {
+    for (T& cell : std::span(reinterpret_cast<T*>(row), kSliceSize))
+      *results++ = std::atomic_ref(cell).fetch_add(*addends++);
+  }
+}
+
 // Sources: the address, the two halves to compare with if there are any, and the two to store.
 void update_128(const Op& op, Warp& warp) {
   LanePlaces places;
@@ -136,6 +151,7 @@ template <class T>
 Updater integer_updater(AtomicOperation operation, Space space) {
   using U = std::make_unsigned_t<T>;
   using enum AtomicOperation;
+  if (operation == Add && space == Space::Global) return {add_to_global<U>, reduce_range<U, add<U>>};
   if (operation == Add) return updater<U, add<U>>(space);
   if (operation == And) return updater<U, bit_and<U>>(space);
   if (operation == Or) return updater<U, bit_or<U>>(space);
