@@ -14,6 +14,8 @@ constexpr auto kSlice = std::chrono::milliseconds(4);
 // Quick blocks are taken several at once, until a share lasts about this long.
 constexpr auto kShareTime = std::chrono::microseconds(100);
 constexpr uint64_t kLargestShare = 1 << 16;
+// Shares shrink towards the end, so that the workers finish together. Small ones cut up the streams through memory.
+constexpr uint64_t kSharesLeftPerWorker = 4;
 // A stalled turn is this much better evidence than a busy one that a block is waiting.
 constexpr uint64_t kStallWeight = 8;
 
@@ -81,7 +83,8 @@ std::optional<Grid::Share> Grid::take(uint64_t wanted) {
     admissions_ -= std::min<uint64_t>(admissions_, 1);
     auto range = unstarted_.extract(unstarted_.begin());
     share.next = range.key();
-    share.end = share.next + std::clamp<uint64_t>((range.mapped() - share.next) / 64, 1, wanted);
+    const uint64_t fair = (range.mapped() - share.next) / (kSharesLeftPerWorker * (running_ + 1));
+    share.end = share.next + std::clamp<uint64_t>(fair, 1, wanted);
     range.key() = share.end;
     if (share.end != range.mapped()) unstarted_.insert(std::move(range));
     if (!spare_.empty()) {
