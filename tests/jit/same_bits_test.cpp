@@ -138,6 +138,15 @@ TEST(SameBits, OfGathersScattersAndSharedAtomics) {
                    kFoldR0);
 }
 
+TEST(SameBits, OfALoopWhoseSlicesSpanRows) {
+  const std::string body = R"(
+      mov.u32 r4, %tid.y; mad.wide.u32 d1, r4, 256, d9; mov.u32 r3, %tid.x; mad.wide.u32 d1, r3, 4, d1;
+      ld.global.u32 r0, [d1]; and.b32 r2, r0, 7;
+    LOOP: setp.eq.u32 p0, r2, 0; @p0 bra DONE;)" +
+                           kFoldR0 + "sub.u32 r2, r2, 1; bra LOOP; DONE: st.global.u32 [d1+65536], result;";
+  for (const unsigned threads : {8, 16}) expect_same_bits(body, {.threads = threads, .rows = 5});
+}
+
 TEST(SameBits, OfNansThatAreComputedOrOnlyMoved) {
   expect_same_bits(R"(
       mad.wide.u32 d1, id, 4, d9; ld.global.f32 f0, [d1]; ld.global.f32 f1, [d1+4096];

@@ -17,7 +17,8 @@ constexpr int64_t kMaxDenseStep = 4;
 constexpr size_t kMaxNodesForGathers = 1000;
 constexpr int64_t kLineBytes = 64;
 constexpr int64_t kBlocksAhead = 2;
-constexpr int64_t kBytesAhead = 256;
+constexpr int64_t kBytesAheadInLoops = 256;
+constexpr int64_t kBytesAhead = 2048;
 
 class AccessEmitter {
  public:
@@ -102,16 +103,23 @@ class AccessEmitter {
     if (!moves_whole_vectors(stride)) return move_lanes(bounds_.strided(address, access_.size, otherwise));
     const Places places = bounds_.strided(address, std::max<int64_t>(stride, access_.size), otherwise);
     if (stride == 0) return move_once(places.base);
-    if (gains_from_prefetch()) prefetch_ahead(places);
-    if (may_stride_over_grid()) prefetch(ir_.offset(places.base, kBytesAhead), places);
+    if (access_.space == Space::Global) prefetch_for_later(places);
     access_.kind == Kind::Load ? load_vectors(places) : store_vectors(places);
   }
 
-  // Blocks with many rows step through memory in more streams than the processor follows by itself.
-  bool gains_from_prefetch() {
-    const Plan& plan = machine_.plan();
-    if (access_.space != Space::Global || plan.program.shape.y == 1 || plan.is_in_loop(machine_.block())) return false;
-    const Node* first = plan.program.blocks[machine_.block()].nodes.data();
+  // The processor follows only a few streams through memory by itself, and not far ahead.
+  void prefetch_for_later(const Places& places) {
+    const bool has_one_row = machine_.plan().program.shape.y == 1;
+    if (machine_.plan().is_in_loop(machine_.block())) {
+      // Each round of a loop that strides over the grid is a stream of its own, which the next slices carry on.
+      if (has_one_row && access_.kind == Kind::Load) prefetch(ir_.offset(places.base, kBytesAheadInLoops), places);
+    } else if (is_first_in_its_line()) {
+      has_one_row ? prefetch(ir_.offset(places.base, kBytesAhead), places) : prefetch_ahead(places);
+    }
+  }
+
+  bool is_first_in_its_line() const {
+    const Node* first = machine_.plan().program.blocks[machine_.block()].nodes.data();
     return std::none_of(first, &node_, [&](const Node& earlier) {
       return earlier.access() != nullptr && earlier.sources == node_.sources &&
              std::abs(earlier.op->immediate - node_.op->immediate) < kLineBytes;
@@ -126,13 +134,6 @@ class AccessEmitter {
         ir_.offset(places.base, ir_.binary("mul", ir_.binary("sub", now, ir_.load(kWide, last)), kBlocksAhead));
     ir_.store(now, last);
     prefetch(ahead, places);
-  }
-
-  // Each round of such a loop is a stream of its own, which the next slices carry on.
-  bool may_stride_over_grid() const {
-    const Plan& plan = machine_.plan();
-    return access_.space == Space::Global && access_.kind == Kind::Load && plan.program.shape.y == 1 &&
-           plan.is_in_loop(machine_.block());
   }
 
   void prefetch(const Term& start, const Places& like) {

@@ -4,6 +4,8 @@
 
 #include <bit>
 
+#include "engine/simd.h"
+
 namespace warpwise::jit {
 namespace {
 
@@ -95,8 +97,11 @@ Term Ir::intrinsic(std::string_view name, const std::vector<Term>& arguments) {
   return define(type, fmt::format("call {}({})", function, listed(arguments)));
 }
 
-// LLVM's own way for a long vector packs the lanes into bytes first, which keeps the vector units busier.
 Term Ir::sign_bits(const Term& words) {
+  if (engine::simd_level() == engine::SimdLevel::Avx512)
+    return resized(cast("bitcast", binary("icmp slt", words, 0), kWord.integer(words.type.lanes)), 32);
+  // Without mask registers, LLVM packs the lanes of a long vector into bytes first, which keeps the vector units
+  // busier.
   constexpr int kLanes = 8;
   declarations_.insert("declare i32 @llvm.x86.avx.movmsk.ps.256(<8 x float>)");
   Term bits;

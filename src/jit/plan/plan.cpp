@@ -25,6 +25,23 @@ bool is_light(const Plan& plan) {
          std::ranges::all_of(plan.turns, [](const Turn& turn) { return turn.live.members().size() <= kMaxLive; });
 }
 
+// Such a kernel gains more from a second vector in its loops than it loses by reaching memory lane by lane.
+bool mostly_computes(const Plan& plan) {
+  constexpr size_t kMaxAccesses = 4;
+  bool has_loop = false;
+  size_t accesses = 0;
+  for (uint32_t block = 0; block < plan.program.blocks.size(); ++block) {
+    const size_t own = std::ranges::count_if(plan.program.blocks[block].nodes,
+                                             [](const Node& node) { return node.access() != nullptr; });
+    if (plan.is_in_loop(block)) {
+      if (own != 0) return false;
+      has_loop = true;
+    }
+    accesses += own;
+  }
+  return has_loop && accesses <= kMaxAccesses;
+}
+
 int choose_width(const Plan& plan, int preferred) {
   const Program& program = plan.program;
   constexpr int kNarrowest = 8;
@@ -32,6 +49,7 @@ int choose_width(const Plan& plan, int preferred) {
   bool whole = program.shape.count() <= engine::kWarpSize;
   program.for_each_node([&](const Node& node) { whole |= needs_whole_warp(node); });
   if (whole || (is_light(plan) && program.shape.x % engine::kWarpSize == 0)) return engine::kWarpSize;
+  if (mostly_computes(plan)) return preferred;
   for (int width = preferred; width >= kNarrowest && program.shape.x != program.shape.count(); width /= 2) {
     if (program.shape.x % width == 0) return width;
   }
