@@ -16,6 +16,9 @@ constexpr auto kShareTime = std::chrono::microseconds(100);
 constexpr uint64_t kLargestShare = 1 << 16;
 // Shares shrink towards the end, so that the workers finish together. Small ones cut up the streams through memory.
 constexpr uint64_t kSharesLeftPerWorker = 4;
+// Slow blocks can follow quick ones, so a worker looks at the clock within a share, and hands back what outlasts its
+// slice.
+constexpr int kBlocksPerLook = 16;
 // A stalled turn is this much better evidence than a busy one that a block is waiting.
 constexpr uint64_t kStallWeight = 8;
 
@@ -46,7 +49,7 @@ bool Grid::work(Observer* observer) {
     try {
       do {
         progress = run(*share, observer);
-      } while (progress == Progress::Busy && !cancelled_ && Clock::now() - now < kSlice);
+      } while (progress != Progress::Stalled && !share->is_done() && !cancelled_ && Clock::now() - now < kSlice);
     } catch (Fault& fault) {
       fail(std::move(fault));
     } catch (const std::bad_alloc&) {
@@ -103,7 +106,7 @@ std::optional<Grid::Share> Grid::take(uint64_t wanted) {
 Progress Grid::run(Share& share, Observer* observer) {
   std::call_once(prepared_, [this] { launch_bank_ = compute_launch_bank(launch_); });
   if (!share.cluster) share.cluster = std::make_unique<Cluster>(launch_, launch_bank_.data());
-  while (!cancelled_ && (share.under_way || share.next != share.end)) {
+  for (int left = kBlocksPerLook; left > 0 && !cancelled_ && !share.is_done(); --left) {
     if (!share.under_way) share.cluster->start(share.next++, observer, observer == nullptr ? tier_.load() : nullptr);
     const Progress progress = share.cluster->run(observer);
     share.under_way = progress != Progress::Done;

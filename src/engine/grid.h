@@ -48,6 +48,8 @@ class Grid {
     bool under_way = false;
     uint64_t next = 0;
     uint64_t end = 0;
+
+    bool is_done() const { return !under_way && next == end; }
   };
 
   std::optional<Share> take(uint64_t wanted);

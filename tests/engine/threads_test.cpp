@@ -56,6 +56,17 @@ TEST(Progress, ALockContendedInsideAWarpIsPassedOn) {
   }
 }
 
+// The quick blocks make shares large, and the slow ones make a worker hand the rest of its share back.
+TEST(Progress, SlowBlocksAmongQuickOnesEachRunOnce) {
+  const std::string body = R"(
+      sub.u32 r0, block, 6000; setp.ge.u32 p0, r0, 200; @p0 bra COUNT;
+    LOOP: add.u32 r1, r1, 1; mad.lo.u32 r2, r2, 31, r1; setp.lt.u32 p1, r1, 50000; @p1 bra LOOP;
+      st.shared.u32 [shared], r2;
+    COUNT: mad.wide.u32 d0, id, 4, base; ld.global.u32 result, [d0]; add.u32 result, result, 1;)";
+  for (const int workers : {1, 3})
+    EXPECT_EQ(Machine().run(body, {.blocks = 16384, .threads = 1, .workers = workers}), Words(16384, 1));
+}
+
 const std::string kWaitForTheNextBlock = R"(
     mad.wide.u32 d0, block, 4, base; mov.u32 r1, %nctaid.x; sub.u32 r1, r1, 1; setp.eq.u32 p0, block, r1; @p0 bra GO;
   WAIT: add.u32 r2, r2, STEP; ld.acquire.gpu.u32 result, [d0+65540]; setp.eq.u32 p0, result, 0; @p0 bra WAIT;
