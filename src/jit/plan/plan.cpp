@@ -49,8 +49,8 @@ int choose_width(const Plan& plan, int preferred) {
   bool whole = program.shape.count() <= engine::kWarpSize;
   program.for_each_node([&](const Node& node) { whole |= needs_whole_warp(node); });
   if (whole || (is_light(plan) && program.shape.x % engine::kWarpSize == 0)) return engine::kWarpSize;
-  if (mostly_computes(plan)) return preferred;
-  for (int width = preferred; width >= kNarrowest && program.shape.x != program.shape.count(); width /= 2) {
+  if (program.shape.x == program.shape.count() || mostly_computes(plan)) return preferred;
+  for (int width = preferred; width >= kNarrowest; width /= 2) {
     if (program.shape.x % width == 0) return width;
   }
   return preferred;
