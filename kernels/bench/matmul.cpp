@@ -93,6 +93,7 @@ constexpr Inputs kInputs[] = {
     {"dominant diagonal", Pattern::Dominant, Pattern::Normal},
     {"positive dominant diagonal", Pattern::Dominant, Pattern::Positive},
     {"scattered dominant ends", Pattern::Ragged, Pattern::Normal},
+    {"scattered dominant ends in both", Pattern::Ragged, Pattern::Ragged},
     {"sparse", Pattern::Sparse, Pattern::Normal},
     {"doubly sparse", Pattern::Sparse, Pattern::Sparse},
 };

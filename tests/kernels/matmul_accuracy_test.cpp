@@ -138,6 +138,17 @@ TEST_P(MatmulAccuracy, ADominantDiagonal) {
              [&](int64_t j, int64_t l) { return l / 16 == j % 2 ? smooth_(j, l) : 0; });
 }
 
+// The rows of a strip, and the groups of a tile's columns, need their exact products in different steps.
+TEST_P(MatmulAccuracy, DominantEndsAtScatteredPlaces) {
+  shape_ = {40, 150, 600};
+  const Entries ragged = [&](int64_t row, int64_t l) {
+    const int64_t before = row * 211 % shape_.k - l;
+    return before == 0 ? 65536 * smooth_(row, l) : before > 0 ? positive_(row, l) : 0;
+  };
+  try_values(ragged, smooth_);
+  try_values(smooth_, ragged);
+}
+
 // The products are nearly a power of two, so plain fp32 hardly rounds. The products of their parts are not.
 TEST_P(MatmulAccuracy, AnOrthogonalMatrixOfSigns) {
   shape_ = {20, 20, 2048};

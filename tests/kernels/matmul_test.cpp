@@ -60,8 +60,12 @@ TEST_P(MatmulOnPath, ExtremeShapes) {
 TEST(Matmul, PackedTilesForEveryMultiprocessor) {
   if (!has_hopper_path()) GTEST_SKIP() << "this GPU has only the portable path";
   Random random(6);
-  for (const Shape& shape : {Shape{130, 4230, 3}, {2, 8500, 3}}) {
+  // Aligned or not, the tiles before a block's last are written by other warps than those that compute them.
+  for (const Shape& shape : {Shape{130, 4230, 3}, {2, 8500, 3}, {18, 8702, 3}}) {
     Case<float> test(shape, random);
+    test.beta = shape.m == 18 ? 2 : 0;
+    test.b(1, 40) = INFINITY;
+    test.b.upload();
     must(matmul(test.problem(), {.path = Path::Hopper}));
     verify(test);
   }

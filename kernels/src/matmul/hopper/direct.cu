@@ -17,7 +17,6 @@ namespace {
 using hopper::Fp64Tile;
 using hopper::kLanesAlongK;
 
-constexpr int kStages = 4;
 static_assert(kWarpDepth == kChunkDepth);
 
 struct Job {

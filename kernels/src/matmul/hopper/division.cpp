@@ -11,16 +11,24 @@
 namespace warpwise::kernels::direct {
 namespace {
 
-// These shapes and the constants below, in microseconds, were fitted to the times of about 600 products on an H100.
+// These shapes and the constants below, in microseconds, were fitted to the times of about 4,700 products on an H100.
 constexpr BlockShape kBlockShapes[] = {
-    {kWide, kWide, 4, 1, 1},     {kWide, kWide, 2, 2, 1},     {kWide, kWide, 1, 4, 1},     {kWide, kNarrow, 2, 2, 1},
-    {kWide, kNarrow, 1, 4, 1},   {kWide, kNarrow, 1, 2, 2},   {kNarrow, kWide, 4, 1, 1},   {kNarrow, kWide, 2, 2, 1},
-    {kNarrow, kWide, 2, 1, 2},   {kNarrow, kWide, 1, 4, 1},   {kNarrow, kNarrow, 8, 1, 1}, {kNarrow, kNarrow, 4, 1, 1},
-    {kNarrow, kNarrow, 2, 1, 2}, {kNarrow, kNarrow, 1, 4, 1}, {kNarrow, kNarrow, 1, 2, 2}, {kNarrow, kNarrow, 1, 1, 4},
+    {kWide, kWide, 2, 2, 1},     {kWide, kWide, 2, 1, 2},     {kWide, kWide, 1, 4, 1},     {kWide, kWide, 1, 2, 2},
+    {kWide, kNarrow, 4, 1, 1},   {kWide, kNarrow, 2, 2, 2},   {kWide, kNarrow, 2, 1, 2},   {kWide, kNarrow, 1, 8, 1},
+    {kNarrow, kWide, 8, 1, 1},   {kNarrow, kWide, 4, 2, 1},   {kNarrow, kWide, 4, 1, 1},   {kNarrow, kWide, 2, 2, 2},
+    {kNarrow, kWide, 2, 2, 1},   {kNarrow, kWide, 2, 1, 4},   {kNarrow, kWide, 2, 1, 2},   {kNarrow, kWide, 1, 4, 2},
+    {kNarrow, kWide, 1, 4, 1},   {kNarrow, kWide, 1, 2, 2},   {kNarrow, kNarrow, 2, 1, 4}, {kNarrow, kNarrow, 2, 1, 2},
+    {kNarrow, kNarrow, 1, 4, 2}, {kNarrow, kNarrow, 1, 4, 1}, {kNarrow, kNarrow, 1, 2, 2}, {kNarrow, kNarrow, 1, 1, 4},
 };
 
-int resident_blocks(const BlockShape& block) {
-  return resident_warps(block.tile_rows, block.tile_columns) / block.warps();
+// As many as their registers and their stages leave room for.
+int resident_blocks(const BlockShape& block, int64_t panels = kStages) {
+  constexpr int kSharedBytes = 228 << 10, kBytesPerRow = 74, kReserved = 1024;  // Of a warp's panel, with its gaps.
+  const int rows = block.tile_rows * block.down + block.tile_columns * block.across;
+  const int for_panels = at_most(panels, kStages) * rows * block.deep * kBytesPerRow;
+  const int for_sums = block.warps() * block.tile_rows * block.tile_columns * sizeof(double);
+  return std::min(resident_warps(block.tile_rows, block.tile_columns) / block.warps(),
+                  kSharedBytes / (std::max(for_panels, for_sums) + kReserved));
 }
 
 // Other stored rows are likely to be unaligned.
@@ -28,37 +36,45 @@ bool is_whole_vectors(int64_t length) { return length % (kVectorBytes / sizeof(f
 
 // How a block reads an operand.
 struct Reading {
-  Reading(bool by_k, int64_t rows, int64_t k, int block_rows, const BlockShape& block)
-      : by_vectors(is_whole_vectors(by_k ? k : rows)), run(by_k ? kWarpDepth * block.deep : block_rows) {}
+  Reading(bool by_k, int64_t rows, int64_t k, int block_rows, const BlockShape& block) {
+    const bool by_vectors = is_whole_vectors(by_k ? k : rows);
+    const int run = by_k ? kWarpDepth * block.deep : block_rows;  // Memory delivers short runs slowly.
+    microseconds_per_row = by_vectors ? 0 : 1.9e-4;
+    bytes = sizeof(float) * rows * k * (1 + (by_vectors || by_k ? 1 : 1.6) / run);
+    bytes_per_panel =
+        sizeof(float) * at_most(rows, block_rows) * kWarpDepth * block.deep * (by_vectors ? 1 : 1 + 5.2 / run);
+  }
 
-  double microseconds_per_row() const { return (by_vectors ? 6e-4 : 8.6e-4) + (run < kWarpSize ? 1.2e-4 : 0); }
-  double bytes_per_element() const { return sizeof(float) * (1 + (by_vectors ? 1.3 : 3.8) / run); }
-
-  bool by_vectors;
-  int run;  // Neighbouring elements. Memory delivers short runs slowly.
+  double microseconds_per_row;  // For copying single floats.
+  double bytes;                 // That all blocks get from memory.
+  double bytes_per_panel;       // That one block gets from the L2 cache.
 };
 
 double microseconds(const ProductShape& shape, const Division& division, int64_t blocks_each) {
-  constexpr double kLaunch = 4.3, kSecondLaunch = 1.8, kPerPartialSum = 1.3e-6, kPerByte = 3.2e-7;
-  constexpr double kPerProduct = 4.7e-5, kPerWarp = 0.025, kPerSumInVectors = 1e-4, kPerOtherSum = 1.6e-4;
-  constexpr double kWaitPerWave = 1.06, kWaitPerPanel = 0.1, kWaitPerWork = 2.4;
+  constexpr double kLaunch = 4.6, kSecondLaunch = 2, kPerPartialSum = 2.5e-6;
+  constexpr double kCachedBytes = 32e6, kPerByte = 3.5e-7, kPerCachedByte = 2.2e-7;
+  constexpr double kPerProduct = 5.3e-5, kPerWarp = 0.038, kPerSumInVectors = 3.9e-5, kPerOtherSum = 9e-5;
+  constexpr double kWaitPerDepth = 0.285, kWaitPerPanel = 0.15, kWaitPerWork = 2.1, kPerByteOfBlock = 1.46e-5;
   const BlockShape& block = division.block;
   const Reading a(shape.a_by_k, shape.m, shape.k, block.tile_rows * block.down, block);
   const Reading b(shape.b_by_k, shape.n, shape.k, block.tile_columns * block.across, block);
   const int sums = block.tile_rows * block.tile_columns;
   const int64_t panels = panels_per_slice(shape, division);
   // The time for which one warp occupies its multiprocessor with one panel.
-  const double per_panel = kPerProduct * sums + a.microseconds_per_row() * block.tile_rows / block.across +
-                           b.microseconds_per_row() * block.tile_columns / block.down;
+  const double per_panel = kPerProduct * sums + a.microseconds_per_row * block.tile_rows / block.across +
+                           b.microseconds_per_row * block.tile_columns / block.down;
   const bool writes_vectors = block.deep == 1 && division.slices == 1 && is_whole_vectors(shape.n);
   const double per_sum = writes_vectors ? kPerSumInVectors : kPerOtherSum;
   const double work = blocks_each * block.warps() * (kPerWarp + panels * per_panel + per_sum * sums);
-  const double waiting = ceil_div(blocks_each, resident_blocks(block)) *
-                         (kWaitPerWave + panels * (kWaitPerPanel + kWaitPerWork * per_panel));
-  const double bytes =
-      (shape.m * a.bytes_per_element() + shape.n * b.bytes_per_element()) * shape.k + shape.m * shape.n * sizeof(float);
+  // A last wave that is partly empty costs half of what it lacks.
+  const double waves = 1.0 * blocks_each / resident_blocks(block, panels);
+  const double waiting = (std::ceil(waves) + std::max(waves, 1.0)) / 2 *
+                         (kWaitPerDepth * block.deep + panels * (kWaitPerPanel + kWaitPerWork * per_panel));
+  const double bytes = a.bytes + b.bytes + shape.m * shape.n * sizeof(float);
+  const double moving = bytes * (bytes > kCachedBytes ? kPerByte : kPerCachedByte);
+  const double fetching = kPerByteOfBlock * blocks_each * panels * (a.bytes_per_panel + b.bytes_per_panel);
   const double adding = division.slices > 1 ? kSecondLaunch + kPerPartialSum * division.slices * shape.m * shape.n : 0;
-  return kLaunch + overlapped(std::sqrt(work * work + waiting * waiting), kPerByte * bytes) + adding;
+  return kLaunch + overlapped(work + waiting, overlapped(fetching, moving)) + adding;
 }
 
 struct Plan {

@@ -8,6 +8,7 @@ namespace warpwise::kernels::direct {
 
 constexpr int kNarrow = 16, kWide = 32;  // The sides that a warp's tile can have.
 constexpr int kWarpDepth = 16;           // A warp's part of a panel, along k.
+constexpr int kStages = 4;               // Panels in shared memory.
 
 // As many as have room for their registers on a multiprocessor.
 constexpr int resident_warps(int tile_rows, int tile_columns) {

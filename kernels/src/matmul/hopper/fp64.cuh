@@ -12,8 +12,8 @@ constexpr int kLanesAlongRows = 8, kLanesAlongK = 4, kLaneDepth = 4;
 constexpr int kChunkDepth = kLanesAlongK * kLaneDepth;
 constexpr int kQuad = Run<float>::kLength;
 
-template <int kRows>
-using LaneValues = float[kRows / kLanesAlongRows][kLaneDepth];
+template <int kRows, class T = float>
+using LaneValues = T[kRows / kLanesAlongRows][kLaneDepth];
 
 template <int kRows, int kColumns>
 struct Fp64Tile {
@@ -37,7 +37,8 @@ struct Fp64Tile {
     return (index % kRowLength / kQuad * kLanesAlongK + threadIdx.x % kLanesAlongK) * kQuad + index % kQuad;
   }
 
-  __device__ void add_chunk(const LaneValues<kRows>& a, const LaneValues<kColumns>& b) {
+  template <class T>
+  __device__ void add_chunk(const LaneValues<kRows, T>& a, const LaneValues<kColumns, T>& b) {
 #pragma unroll
     for (int i = 0; i < kLaneRows; i += 2) {
 #pragma unroll

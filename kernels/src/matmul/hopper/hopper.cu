@@ -50,19 +50,18 @@ struct Layout {
 
 // For floats, with the two parts that ordinary inputs take.
 template <class T>
-double microseconds(const ProductShape& shape, const Layout<T>& layout) {
-  constexpr double kLaunches = 9.3, kPerSlab = kIsFloat<T> ? 0.41 : 0.85;
-  constexpr double kPerPackedByte = 9.2e-7, kShareOfHalfTile = 0.58;
-  const double writing = shape.n % 4 == 0 ? 4.9 : 11;  // A tile, to rows that are likely to be aligned or not.
+double microseconds(const Layout<T>& layout) {
+  constexpr double kLaunches = 11.4, kPerTile = 3.1, kPerSlab = kIsFloat<T> ? 0.41 : 0.85;
+  constexpr double kPerPackedByte = 9.2e-7, kShareOfHalfTile = 0.6;
   const int64_t rounds = ceil_div(layout.stacks_down() * layout.stacks_across(), resident_clusters());
   return kLaunches + layout.rows() * layout.slabs * kPlanes * kPlaneRowBytes * kPerPackedByte +
-         rounds * (writing + layout.slabs * kPerSlab) * (layout.height == kTile ? 1 : kShareOfHalfTile);
+         rounds * (kPerTile + layout.slabs * kPerSlab) * (layout.height == kTile ? 1 : kShareOfHalfTile);
 }
 
 template <class T>
 Layout<T> best_layout(const ProductShape& shape) {
   const Layout<T> whole(shape, kTile), half(shape, kTile / 2);
-  return microseconds(shape, half) < microseconds(shape, whole) ? half : whole;
+  return microseconds(half) < microseconds(whole) ? half : whole;
 }
 
 // Where packing gives no multiprocessor more than one group, the probes keep to the idle ones, or it would wait for
@@ -100,7 +99,8 @@ template <class T>
 void pack(const PackedOperands<T>& operands, const Layout<T>& layout, cudaStream_t stream) {
   constexpr int kPackWarps = kPackThreads / kWarpSize, kMostClusterBlocks = 8;
   const int64_t warps = layout.slabs / kHeldPieces;
-  const unsigned blocks = at_most(ceil_div(warps, kPackWarps), kMostClusterBlocks);
+  // One block needs no cluster. Of several, smaller ones overlap their reading and writing better.
+  const unsigned blocks = warps <= kPackWarps ? 1 : at_most(ceil_div(warps, kPackWarps / 2), kMostClusterBlocks);
   const unsigned threads = at_most(ceil_div(warps, blocks), kPackWarps) * kWarpSize;
   const PackGrid grid{.probe_clusters = static_cast<unsigned>(kIsFloat<T> ? ceil_div(operands.probes, blocks) : 0),
                       .clusters_for_a = static_cast<unsigned>(layout.a_rows / kGroupRows),
@@ -136,7 +136,7 @@ bool is_available() {
 template <class T>
 Cost cost(const ProductShape& shape) {
   const Layout<T> layout = best_layout<T>(shape);
-  return {microseconds(shape, layout), layout.bytes()};
+  return {microseconds(layout), layout.bytes()};
 }
 
 template <class T>
@@ -152,7 +152,7 @@ void multiply(const Product<T>& product, std::byte* scratch, cudaStream_t stream
          {.blocks = clusters * kClusterBlocks,
           .threads = kThreads,
           .stream = stream,
-          .shared_bytes = sizeof(Ring),
+          .shared_bytes = sizeof(SharedMemory<T>),
           .cluster_blocks = kClusterBlocks,
           .starts_early = true},
          packed);

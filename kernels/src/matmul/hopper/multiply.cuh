@@ -1,19 +1,25 @@
 // The product of two packed operands.
 //
-// One block stays on each multiprocessor and takes 128x128 tiles of C in turn. Its first warpgroup only orders copies,
-// and hands its registers to the other two, which compute 64 rows each. While they write a tile, the ring already
-// fills with the next one's slabs. With tiles of half the height, the last warpgroup has nothing to do.
+// One block stays on each multiprocessor and takes 128x128 tiles of C in turn. Its first warpgroup only orders copies
+// and writes finished tiles, and hands most of its registers to the other two, which compute 64 rows each. With tiles
+// of half the height, the last warpgroup has nothing to do.
 #pragma once
 
 #include "matmul/hopper/accumulate.cuh"
 #include "matmul/hopper/fp64.cuh"
 #include "matmul/hopper/single_terms.cuh"
+#include "matmul/hopper/strip.cuh"
 #include "matmul/hopper/three_parts.cuh"
 
 namespace warpwise::kernels::hopper {
 
 constexpr int kThreads = (1 + kTile / kWarpgroupRows) * kWarpgroup;
-constexpr int kStripRows = kWarpgroupRows * kWarpSize / kWarpgroup;  // A warp's part of a tile.
+
+template <class T>
+struct SharedMemory {
+  Ring ring;
+  StripBuffer<T> strips[kTile / kStripRows];
+};
 
 template <class T>
 struct PackedProduct {
@@ -23,28 +29,16 @@ struct PackedProduct {
   Output<T> c;
 };
 
+// Calls visit(tile, turn, is_last) for each of the block's tiles.
 template <class Visit>
 __device__ void for_each_tile(const TileOrder& order, Visit visit) {
-  for (unsigned index = blockIdx.x / kClusterBlocks; index < order.count(); index += gridDim.x / kClusterBlocks) {
+  const unsigned clusters = gridDim.x / kClusterBlocks;
+  for (unsigned index = blockIdx.x / kClusterBlocks, turn = 0; index < order.count(); index += clusters, ++turn) {
     const Tile stack = order[index];
-    visit(Tile{stack.row * kClusterBlocks + blockIdx.x % kClusterBlocks, stack.column});
+    visit(Tile{stack.row * kClusterBlocks + blockIdx.x % kClusterBlocks, stack.column}, turn,
+          index + clusters >= order.count());
   }
 }
-
-// Where a consumer's sums lie in C.
-struct Strip {
-  __device__ Strip(const Tile& tile, int tile_height)
-      : top(tile.row * tile_height + (threadIdx.x - kWarpgroup) / kWarpSize * kStripRows),
-        left(tile.column * kTile),
-        height(tile_height) {}
-
-  // Of the thread's first sum.
-  __device__ int64_t row() const { return top + threadIdx.x % kWarpSize / 4; }
-  __device__ int64_t column() const { return left + threadIdx.x % 4 * 2; }
-
-  int64_t top, left;
-  int height;  // Of the tile.
-};
 
 // These two compute a warp's sums, and say whether all of them can be trusted.
 __device__ inline bool sum_two_parts(const PackedOperands<float>& operands, Consumer& consumer, const Strip& strip,
@@ -62,8 +56,8 @@ __device__ inline bool sum_two_parts(const PackedOperands<float>& operands, Cons
 }
 
 __device__ inline bool sum_three_parts(const PackedOperands<float>& operands, Consumer& consumer, const Strip& strip,
-                                       Fragment<float>& sums) {
-  accumulate_three_parts(operands, consumer, strip.row(), strip.column(), strip.height, sums);
+                                       bool cancels, Fragment<float>& sums) {
+  accumulate_three_parts(operands, consumer, strip, cancels, sums);
   const float factor = operands.decision->factor;
   bool finite = true;
 #pragma unroll
@@ -71,20 +65,9 @@ __device__ inline bool sum_three_parts(const PackedOperands<float>& operands, Co
     finite &= isfinite(sums.values[i]);
     sums.values[i] *= factor;
   }
-  round_single_terms(operands, consumer, strip.row(), strip.column(), strip.height, sums);
+  // Terms that cancel are many.
+  if (!cancels) round_single_terms(operands, consumer, strip.row(), strip.column(), strip.height, sums);
   return __all_sync(kWholeWarp, finite);
-}
-
-template <class T>
-__device__ void write_fragment(const Output<T>& c, const Strip& strip, Fragment<T>& sums) {
-  using Sums = Fragment<T>;
-#pragma unroll
-  for (int i = 0; i < Sums::kRows; ++i) {
-    Run<T, 2> pairs[Sums::kPairs];
-#pragma unroll
-    for (int pair = 0; pair < Sums::kPairs; ++pair) pairs[pair] = {sums.at(i, pair, 0), sums.at(i, pair, 1)};
-    write_row<Sums::kPairsApart>(c, strip.row() + i * Sums::kRowsApart, strip.column(), pairs);
-  }
 }
 
 // The last resort, from the operands as the caller gave them.
@@ -101,42 +84,70 @@ template <class T>
 __device__ void produce(const PackedProduct<T>& product, Ring& ring, Method method) {
   const Packed<T>&a = product.operands.a, &b = product.operands.b;
   Producer producer(ring, blockIdx.x % kClusterBlocks);
-  for_each_tile(product.order, [&](const Tile& tile) {
+  for_each_tile(product.order, [&](const Tile& tile, unsigned /*turn*/, bool /*is_last*/) {
     if (method != Method::Plain) {
       producer.load(a.steps, b.steps, tile, product.height);
-      for (int pass = 0; pass < 2; ++pass) producer.load(a.masks, b.masks, tile, product.height);
+      for (int pass = 0; pass < 2 && method == Method::Uneven; ++pass)
+        producer.load(a.masks, b.masks, tile, product.height);
     } else {
       producer.load(a.slabs, b.slabs, tile, product.height);
     }
   });
 }
 
-template <auto kSum>
-__device__ void consume_floats(const PackedProduct<float>& product, Consumer& consumer) {
-  for_each_tile(product.order, [&](const Tile& tile) {
+// After its last tile, a warp has nothing better to do than to write it.
+template <class T>
+__device__ bool is_written_directly(const Output<T>& c, bool is_last) {
+  return is_last && c.aligned;
+}
+
+template <class T>
+__device__ void write_tiles(const PackedProduct<T>& product, SharedMemory<T>& shared) {
+  constexpr int kWriters = kWarpgroup / kWarpSize - 1;
+  for_each_tile(product.order, [&](const Tile& tile, unsigned turn, bool is_last) {
+    if (is_written_directly(product.c, is_last)) return;
+#pragma unroll 1
+    for (int strip = threadIdx.x / kWarpSize - 1; strip < product.height / kStripRows; strip += kWriters) {
+      shared.strips[strip].write(turn, product.c, Strip(tile, product.height, strip));
+    }
+  });
+}
+
+// sum(strip, sums) says whether its sums can be trusted.
+template <class T, class Sum>
+__device__ void compute_tiles(const PackedProduct<T>& product, StripBuffer<T>& buffer, Sum sum) {
+  for_each_tile(product.order, [&](const Tile& tile, unsigned turn, bool is_last) {
     const Strip strip(tile, product.height);
-    Fragment<float> sums;
-    if (kSum(product.operands, consumer, strip, sums)) {
-      write_fragment(product.c, strip, sums);
+    Fragment<T> sums;
+    if (!sum(strip, sums)) {
+      buffer.pass(turn);
+      if constexpr (std::is_same_v<T, float>) redo_in_fp64(product, strip);
+    } else if (is_written_directly(product.c, is_last)) {
+      write_directly(product.c, strip, sums);
     } else {
-      redo_in_fp64(product, strip);
+      buffer.put(turn, product.c, strip, sums);
     }
   });
 }
 
 template <class T>
-__device__ void consume(const PackedProduct<T>& product, Ring& ring, int group, Method method) {
-  Consumer consumer(ring, group * kWarpgroupRows);
+__device__ void consume(const PackedProduct<T>& product, SharedMemory<T>& shared, int group, Method method) {
+  Consumer consumer(shared.ring, group * kWarpgroupRows);
+  StripBuffer<T>& buffer = shared.strips[Strip::own_index()];
+  const PackedOperands<T>& operands = product.operands;
   if constexpr (!std::is_same_v<T, float>) {
-    for_each_tile(product.order, [&](const Tile& tile) {
-      Fragment<T> sums;
-      accumulate_bytes(consumer, product.operands.a.slabs.count, sums);
-      write_fragment(product.c, Strip(tile, product.height), sums);
+    compute_tiles(product, buffer, [&](const Strip&, Fragment<T>& sums) {
+      accumulate_bytes(consumer, operands.a.slabs.count, sums);
+      return true;
     });
   } else if (method != Method::Plain) {
-    consume_floats<sum_three_parts>(product, consumer);
+    compute_tiles(product, buffer, [&](const Strip& strip, Fragment<T>& sums) {
+      return sum_three_parts(operands, consumer, strip, method == Method::Cancelling, sums);
+    });
   } else {
-    consume_floats<sum_two_parts>(product, consumer);
+    compute_tiles(product, buffer, [&](const Strip& strip, Fragment<T>& sums) {
+      return sum_two_parts(operands, consumer, strip, sums);
+    });
   }
 }
 
@@ -144,9 +155,10 @@ __device__ void consume(const PackedProduct<T>& product, Ring& ring, int group, 
 template <class T>
 __global__ void __launch_bounds__(kThreads, 1) multiply_slabs(const __grid_constant__ PackedProduct<T> product) {
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
-  Ring& ring = *dynamic_shared<Ring>();
+  SharedMemory<T>& shared = *dynamic_shared<SharedMemory<T>>();
   const int consumer_groups = product.height / kWarpgroupRows;
-  if (threadIdx.x == 0) ring.init(consumer_groups);
+  if (threadIdx.x == 0) shared.ring.init(consumer_groups);
+  if (threadIdx.x < kTile / kStripRows) shared.strips[threadIdx.x].init();
   sync_cluster();
   await_previous_kernel();
   // The shuffles let the compiler see that the whole warp agrees, and keep descriptors in uniform registers.
@@ -157,12 +169,13 @@ __global__ void __launch_bounds__(kThreads, 1) multiply_slabs(const __grid_const
   }
   if (warpgroup == 0) {
     shrink_registers<40>();
-    if (threadIdx.x == 0) produce(product, ring, method);
+    if (threadIdx.x == 0) produce(product, shared.ring, method);
+    if (threadIdx.x >= kWarpSize) write_tiles(product, shared);
     __syncwarp();
     sync_cluster();
   } else {
     grow_registers<232>();
-    if (warpgroup <= consumer_groups) consume(product, ring, warpgroup - 1, method);
+    if (warpgroup <= consumer_groups) consume(product, shared, warpgroup - 1, method);
     sync_cluster();  // A block must outlive the other's last arrival at its barriers.
   }
 #endif

@@ -4,6 +4,7 @@
 
 #include "common/run.cuh"
 #include "matmul/hopper/layout.h"
+#include "matmul/hopper/ptx.cuh"
 
 namespace warpwise::kernels::hopper {
 
@@ -49,7 +50,7 @@ __device__ void load_piece(const Operand<T>& operand, int64_t row, int64_t k, Pi
   } else {
     const int64_t stride = operand.k_stride();
 #pragma unroll
-    for (int i = 0; i < kPieceLength; ++i, from += stride) piece[i] = i < count ? *from : T{};
+    for (int i = 0; i < kPieceLength; ++i, from += stride) piece[i] = i < count ? load_with_line(from) : T{};
   }
 }
 

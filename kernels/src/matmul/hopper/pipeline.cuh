@@ -10,7 +10,7 @@
 namespace warpwise::kernels::hopper {
 
 constexpr int kClusterBlocks = 2;
-constexpr int kStages = 6;  // One more would fit, but leave too little L1 cache for looking up single terms.
+constexpr int kStages = 5;
 
 struct Ring {
   __device__ void init(int consumer_groups) {
@@ -87,6 +87,14 @@ class Consumer {
       ring_.freed[oldest_.stage].arrive_in(lane);
     }
     oldest_.advance();
+  }
+
+  __device__ void skip(int stages) {
+#pragma unroll 1
+    for (; stages > 0; --stages) {
+      acquire<kPlanes>();
+      release_after_reading();
+    }
   }
 
   // For ordinary loads from the stage that is released next. All lanes must finish those before it is.

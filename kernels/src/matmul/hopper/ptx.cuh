@@ -64,6 +64,8 @@ class Barrier {
     asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(address()), "r"(bytes) : "memory");
   }
 
+  __device__ void arrive() { asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(address()) : "memory"); }
+
   // Arrives at this barrier's twin in a block of the cluster.
   __device__ void arrive_in(unsigned block) {
     asm volatile(
@@ -93,6 +95,14 @@ class Barrier {
   uint64_t state_;
 };
 
+// Has the L2 cache fetch the whole line, whose other part a neighbouring block is about to read.
+template <class T>
+__device__ T load_with_line(const T* from) {
+  uint32_t word;
+  asm volatile("ld.global.nc.L2::128B.b32 %0, [%1];" : "=r"(word) : "l"(from));
+  return reinterpret_cast<const T&>(word);
+}
+
 // A policy by which the L2 cache evicts that share of the lines before any others.
 __device__ inline uint64_t evict_early(float share) {
   uint64_t policy;
@@ -115,20 +125,21 @@ __device__ inline Run<float> load_vector_with_policy(const float* from, uint64_t
 }
 
 // Starts to copy kBytes to a shared address. If `zeros`, it reads nothing and writes those instead.
+// The L2 cache fetches the whole line, whose other half the next copy is likely to want.
 template <int kBytes>
 __device__ void copy_async(uint32_t to, const void* from, bool zeros) {
   if constexpr (kBytes == 16) {  // Only that size can bypass the L1 cache.
     asm volatile(
         "{ .reg .pred zeros;\n"
         "setp.ne.b32 zeros, %2, 0;\n"
-        "cp.async.cg.shared.global [%0], [%1], 16, zeros; }" ::"r"(to),
+        "cp.async.cg.shared.global.L2::128B [%0], [%1], 16, zeros; }" ::"r"(to),
         "l"(from), "r"(int{zeros})
         : "memory");
   } else {
     asm volatile(
         "{ .reg .pred zeros;\n"
         "setp.ne.b32 zeros, %2, 0;\n"
-        "cp.async.ca.shared.global [%0], [%1], %3, zeros; }" ::"r"(to),
+        "cp.async.ca.shared.global.L2::128B [%0], [%1], %3, zeros; }" ::"r"(to),
         "l"(from), "r"(int{zeros}), "n"(kBytes)
         : "memory");
   }

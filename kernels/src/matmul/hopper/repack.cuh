@@ -89,13 +89,10 @@ __device__ inline void repack_group(const Packed<float>& packed, int64_t group, 
     if (own == 0 && later >= 0) packed.marks_of(row, step) = marks;
   }
   const uint32_t of_rows = either_of_block((found.has_early_peak | found.has_several << kGroupRows) << own) >> own;
-  const bool needs_care = found.needs != 0 && (of_rows & 1) == 0 && (of_rows >> kGroupRows & 1) != 0;
+  const bool needs_care = found.last_peak >= 0 && (of_rows & 1) == 0 && (of_rows >> kGroupRows & 1) != 0;
   // The rows that want to mark the same step are lanes of one warp. The first speaks for them.
   const uint32_t peers = __match_any_sync(kWholeWarp, needs_care ? found.last_peak : -1);
-  const uint32_t exact = __ballot_sync(kWholeWarp, found.needs == kExact);
-  if (needs_care && threadIdx.x % kWarpSize == __ffs(peers) - 1) {
-    packed.marks_of(row, found.last_peak) |= (peers & exact) != 0 ? kExact : kCareful;
-  }
+  if (needs_care && threadIdx.x % kWarpSize == __ffs(peers) - 1) packed.marks_of(row, found.last_peak) |= kExact;
 }
 
 __global__ void __launch_bounds__(kRepackThreads, kRepackBlocksPerMultiprocessor)

@@ -113,16 +113,15 @@ __device__ inline void wgmma(Fragment<uint32_t>& d, uint64_t a, uint64_t b, bool
       : "l"(a), "l"(b), "r"(int{accumulate}));
 }
 
-// The same over 16 bf16 values, with the product times kSign.
-template <int kSign = 1>
-__device__ void wgmma_bf16(Fragment<float>& d, uint64_t a, uint64_t b, bool accumulate = true) {
+// The same over 16 bf16 values.
+__device__ inline void wgmma_bf16(Fragment<float>& d, uint64_t a, uint64_t b, bool accumulate = true) {
   asm volatile(
       "{ .reg .pred accumulate;\n"
       "setp.ne.b32 accumulate, %66, 0;\n"
       "wgmma.mma_async.sync.aligned.m64n128k16.f32.bf16.bf16 " WARPWISE_FRAGMENT_TEXT
-      "%64, %65, accumulate, %67, 1, 0, 0; }"
+      "%64, %65, accumulate, 1, 1, 0, 0; }"
       : WARPWISE_FRAGMENT("+f", d.values)
-      : "l"(a), "l"(b), "r"(int{accumulate}), "n"(kSign));
+      : "l"(a), "l"(b), "r"(int{accumulate}));
 }
 
 // The same over 256 bits: it counts the places where both have a 1.
