@@ -68,7 +68,7 @@ void CountingObserver::read_flags(const Warp& warp) {
   for (const int lane : each_of(distinct_lanes(request_))) {
     const uint64_t set = launch_->handoffs.read(request_.addresses[lane], block);
     const uint64_t now = block_state_->clock.now(*clock_);
-    if (set != 0) clock_->elapsed.queued += std::max(set + latency::kL2, now) - now;
+    if (set != 0) clock_->elapsed.queued += std::max(set + latency::kHandOver, now) - now;
   }
 }
 
@@ -220,11 +220,7 @@ void CountingObserver::count_global(const Warp& warp, const Request& request, Sh
   }
   const uint32_t lanes = request.lanes == engine::kAllLanes ? kWarpSize : std::popcount(request.lanes);
   const uint32_t ideal = std::min(sectors, (lanes * request.size + kSectorBytes - 1) / kSectorBytes);
-  // The L2 fetches a sector that is only partly written, to complete its error-correcting code. The ends of a
-  // run that is merely misaligned are left out.
-  if (!loads && 2 * lanes * request.size <= sectors * kSectorBytes) {
-    for (const LineAccess& touch : touches) read_.add(touch);
-  }
+  if (!loads) traffic_->stored_bytes += lanes * request.size;
   traffic_->missed_requests += missed != 0 ? 1 : 0;
   // The L1 has the same banks as shared memory, and looks up four lines at a time.
   const uint32_t passes = std::max<uint32_t>(
@@ -242,6 +238,7 @@ void CountingObserver::count_global(const Warp& warp, const Request& request, Sh
 // Returns the sectors that missed.
 inline uint32_t CountingObserver::read_through_l1(const LineAccess& touch) {
   const uint32_t missing = site_->is_uncached ? touch.sectors : block_state_->cache.add(touch);
+  block_state_->rereads.add(touch, warp_index_, missing == 0, measured_.rereads);
   if (missing == 0) return 0;
   line_->counters[Counter::L2ReadSectors] += count_sectors(missing);
   ++line_->counters[Counter::L2ReadLines];
@@ -271,18 +268,21 @@ void CountingObserver::count_atomic(std::span<const LineAccess> touches, const R
   ++counters[Counter::AtomicRequests];
   counters[Counter::AtomicConflicts] += lanes - memo_->addresses;
   const uint32_t turns = is_aggregated() ? 1 : lanes / memo_->addresses;
+  const double per_sector = busy::kAtomicSector * (site_->is_float && request.size == sizeof(double) ? 2 : 1);
+  const double least = site_->is_float ? busy::kFloatAtomic : busy::kAtomicRequest;
   measured_.atomic_cycles.resize(kAtomicPlaces);
   for (const LineAccess& touch : touches) {
     counters[Counter::AtomicSectors] += count_sectors(touch.sectors);
     write_to_l2(touch);
     read_from_dram(touch);
     measured_.atomic_cycles[touch.line / busy::kLinesOfAtomicPlace % kAtomicPlaces] +=
-        turns * std::max(count_sectors(touch.sectors) * busy::kAtomicSector, site_->is_float ? busy::kFloatAtomic : 0);
+        turns * std::max(count_sectors(touch.sectors) * per_sector, least);
   }
   wait(latency::kL2, false);
   if (!site_->takes_work) return;
   // On a card, the next piece of work would often go to another multiprocessor.
   block_state_->cache.clear();
+  block_state_->rereads.clear();
   ++block_state_->tickets;
   ++clock_->tickets;
 }
@@ -310,7 +310,7 @@ void CountingObserver::count_local(const Request& request, Sharing sharing) {
     line_->counters[Counter::L2WriteSectors] += sectors;
     line_->counters[Counter::L2WriteLines] += memo_->addresses * words;
   }
-  wait(latency::kL1, false);
+  if (site_->is_awaited) clock_->wait_for_local(site_->starts_wait);
 }
 
 void CountingObserver::count_constant(const Request& request) {

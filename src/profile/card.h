@@ -1,6 +1,5 @@
 // The constants of the time estimate. The cycle counts are rounded measurements by tools/profile/microbench.cu on an
-// H100, and are used for other cards too. What differs between cards is in their models' data. For those marked as
-// published or derived, docs/internals/profile.md gives the source.
+// H100, and are used for other cards too. What differs between cards is in their models' data.
 #pragma once
 
 #include "gpus/model.h"
@@ -27,11 +26,12 @@ constexpr uint32_t kL1 = 40;
 constexpr uint32_t kTexture = 95;
 constexpr uint32_t kL2 = 298;
 constexpr uint32_t kDram = 694;
-// Derived: a load, an addition, a compare-and-swap and a branch.
-constexpr uint32_t kAtomicRound = 2 * kShared + kArithmetic + kBranch;
-constexpr uint32_t kFence = kL2;        // Derived: earlier stores have to be acknowledged.
+constexpr uint32_t kAtomicRound = 95;  // Of the loop that stands for an atomic which shared memory lacks.
+constexpr uint32_t kAtomicTurn = 54;   // From one success to the next, where several warps want one address.
+constexpr uint32_t kFence = 671;
+constexpr uint32_t kHandOver = 338;     // What a turn at a compare-and-swap takes beyond its loop and kL2.
+constexpr uint32_t kNextBlock = 297;    // From the end of a block until another runs in its place.
 constexpr uint32_t kColdStart = kDram;  // Derived: the first instructions are in no cache.
-constexpr uint32_t kNextBlock = 300;    // Published: from the end of a block until another runs in its place.
 }  // namespace latency
 
 // Cycles for which one instruction, pass or sector occupies a unit of its multiprocessor, when all of them are busy.
@@ -41,20 +41,26 @@ constexpr double kLogic = 0.5;
 constexpr double kSpecial = 2;
 constexpr double kShuffle = 1;
 constexpr double kWarpgroupStep = 1;  // The part of a wgmma that equals one m16n8k16.
+constexpr double kAtomicRound = 3;
 constexpr double kConstantPass = 2;
 constexpr double kTexture = 4;
 constexpr double kL2ReadSector = 1;
 constexpr double kL2ReadLine = 1.9;
 constexpr double kL2WriteSector = 2;
 constexpr double kL2WriteLine = 4.1;
+constexpr double kL2Alone = 0.5;  // What those four shrink to while the other multiprocessors are idle.
 constexpr double kBlockStart = 158;
 // Atomics from the whole GPU are serialised within each "place" of this many cache lines.
 constexpr uint64_t kLinesOfAtomicPlace = 4;
-constexpr double kAtomicSector = 1.5;
+constexpr double kAtomicRequest = 1.45;
+constexpr double kAtomicSector = 1.16;  // Twice as much for doubles.
 constexpr double kFloatAtomic = 3.5;
 }  // namespace busy
 
 constexpr uint32_t kFewestGlobalPasses = 2;
+
+// The part of the L2 cache that a kernel can fill and still find its data there.
+constexpr double kUsableL2 = 0.75;
 
 // Times that overlap in part are combined as (a^p + b^p)^(1/p), with these exponents.
 constexpr double kOverlapOfWaiting = 1.6;  // Published.

@@ -15,21 +15,24 @@ namespace warpwise::profile {
 
 struct Delay {
   Delay& operator+=(const Delay& other) {
-    return *this = {cycles + other.cycles, misses + other.misses, retrying + other.retrying, queued + other.queued};
+    return *this = {cycles + other.cycles, misses + other.misses, retrying + other.retrying, queued + other.queued,
+                    local_waits + other.local_waits};
   }
   Delay times(double factor) const {
     const auto scaled = [factor](uint64_t count) { return static_cast<uint64_t>(count * factor); };
-    return {scaled(cycles), scaled(misses), scaled(retrying), scaled(queued)};
+    return {scaled(cycles), scaled(misses), scaled(retrying), scaled(queued), scaled(local_waits)};
   }
   uint64_t end() const { return cycles + queued; }
   bool operator<(const Delay& other) const {
-    return std::tuple(end(), misses, retrying) < std::tuple(other.end(), other.misses, other.retrying);
+    return std::tuple(end(), misses, retrying, local_waits) <
+           std::tuple(other.end(), other.misses, other.retrying, other.local_waits);
   }
 
   uint64_t cycles = 0;
   uint64_t misses = 0;    // Waits for the L2. How many of them go on to DRAM is known only when the launch has ended.
   uint64_t retrying = 0;  // The part of `cycles` in which atomics in shared memory are repeated.
   uint64_t queued = 0;    // Further cycles, until another block hands over a lock or a result.
+  uint64_t local_waits = 0;  // For local memory. Whether that fits the L1 depends on the occupancy.
 };
 
 // From each barrier to the next, a block takes as long as its slowest warp.
@@ -41,7 +44,13 @@ class BlockClock {
       if (starts_wait && unrolled_round == 0) current_wait = {};
       const Delay longer{std::max<uint64_t>(current_wait.cycles, cycles), current_wait.misses != 0 || misses ? 1U : 0U};
       elapsed += {longer.cycles - current_wait.cycles, longer.misses - current_wait.misses};
-      current_wait = longer;
+      current_wait.cycles = longer.cycles;
+      current_wait.misses = longer.misses;
+    }
+
+    void wait_for_local(bool starts_wait) {
+      wait_for_load(latency::kL1, false, starts_wait);
+      elapsed.local_waits += 1 - std::exchange(current_wait.local_waits, 1);
     }
 
     Delay elapsed;  // Since the last barrier.
@@ -74,7 +83,7 @@ class BlockClock {
     }
     // Here one warp can empty a queue that on a card they would all share.
     if (most_tickets > 1) slowest = std::max(all.times(1.0 / warp_count), slowest.times(1.0 / most_tickets));
-    const uint64_t serial = uint64_t{std::exchange(most_rounds_, 0)} * latency::kAtomicRound;
+    const uint64_t serial = uint64_t{std::exchange(most_rounds_, 0)} * latency::kAtomicTurn;
     if (serial > slowest.retrying + latency::kAtomicRound) {
       const uint64_t more = std::max(serial, slowest.cycles) - slowest.cycles;
       slowest += {.cycles = more, .retrying = more};

@@ -132,11 +132,9 @@ Cost tensor_cost(const Instruction& instruction, bool is_of_group) {
 // The wait for global memory is left out: it depends on the caches, so it is added as the kernel runs.
 Cost access_cost(const Instruction& instruction, CostClass kind) {
   const ptx::Space space = space_of(instruction);
-  const bool has_fixed_address = !address_of(instruction)->parts[0].is(Kind::Register);
-  // A constant is an operand of the instruction that uses it, but a pointer is first loaded into registers.
+  // A parameter is an operand of the instruction that uses it, but a pointer is first loaded into registers.
   if (space == ptx::Space::Param)
     return {!instruction.types.empty() && ptx::bits_of(instruction.types[0]) == 64 ? 1U : 0U};
-  if (space == ptx::Space::Const && has_fixed_address) return {};
   if (kind == Texture) return on_unit(Counter::TextureRequests, 1, latency::kTexture);
   return {1, space == ptx::Space::Shared ? latency::kShared : space == ptx::Space::Const ? latency::kConstant : 0};
 }

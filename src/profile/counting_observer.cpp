@@ -49,6 +49,7 @@ void CountingObserver::on_block_start(const Block& block) {
   LaunchState::BlockState& state = state_of(block);
   if (state.instructions != 0) state.clock.finish(block.launch->warps_per_block());
   state.cache.clear();
+  state.rereads.clear();
   state.instructions = state.tickets = 0;
   state.has_effect = false;
   state.is_first = block.index == engine::Dim3{0, 0, 0};
@@ -68,7 +69,10 @@ void CountingObserver::on_block_end(const Block& block) {
   if (group_ == BlockSample::kInner) launch_->sample.add_inner(block.index, own.instructions);
 }
 
-void CountingObserver::on_turn(const Warp& warp) { clock_ = &state_of(*warp.block).clock.warp(warp.index); }
+void CountingObserver::on_turn(const Warp& warp) {
+  warp_index_ = warp.index;
+  clock_ = &state_of(*warp.block).clock.warp(warp.index);
+}
 
 void CountingObserver::on_barrier_release(const Block& block, uint32_t /*number*/) {
   state_of(block).clock.synchronise(block.launch->warps_per_block());

@@ -18,14 +18,15 @@ class LaunchState {
   struct BlockState {
     BlockClock clock;
     RecentLines cache;
+    Rereads rereads;
     uint64_t instructions = 0;
     uint64_t tickets = 0;  // Taken from a queue in global memory.
     bool has_effect = false;
     bool is_first = false;  // In the grid.
   };
 
-  LaunchState(const engine::Dim3& grid, std::optional<uint64_t> budget, size_t sites)
-      : sample(grid, budget), first_block(sites) {}
+  LaunchState(const engine::Launch& launch, std::optional<uint64_t> budget, size_t sites)
+      : sample(launch, budget), first_block(sites) {}
 
   BlockState& of(const engine::Block& block) {
     const std::lock_guard lock(mutex_);
@@ -121,6 +122,7 @@ class CountingObserver final : public engine::Observer {
   // The current block, warp and access.
   const engine::Block* block_ = nullptr;
   LaunchState::BlockState* block_state_ = nullptr;
+  uint32_t warp_index_ = 0;
   BlockClock::WarpClock* clock_ = nullptr;
   std::span<const engine::Op> ops_;
   const CountingPlan::Hook* hooks_ = nullptr;

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "profile/attribution.h"
+#include "profile/constant_operands.h"
 #include "profile/merging.h"
 #include "profile/patterns.h"
 #include "profile/schedule.h"
@@ -49,6 +50,7 @@ class RoutinePlanner {
         addresses_(kernel, *routine.module, listing_),
         attribution_(*routine.module, listing_),
         loops_(find_loops(listing_)),
+        constant_operands_(find_constant_operands(listing_, loops_)),
         merges_(routine.module->is_contracted() ? merge_shared_accesses(listing_, addresses_)
                                                 : std::vector<Merge>(listing_.size())),
         notes_(listing_.size()) {}
@@ -102,7 +104,7 @@ class RoutinePlanner {
     std::vector<Cost> costs;
     costs.reserve(listing_.size());
     for (size_t i = 0; i < listing_.size(); ++i) {
-      Cost& cost = costs.emplace_back(cost_of(listing_, listing_[i]));
+      Cost& cost = costs.emplace_back(constant_operands_[i] ? Cost() : cost_of(listing_, listing_[i]));
       if (merges_[i].is_absorbed) cost.instructions = 0;
       if (i == 0) cost.instructions += kEntryAndExitInstructions;
       cost.per_warp.emplace_back(Counter::WarpInstructions, cost.instructions);
@@ -169,7 +171,8 @@ class RoutinePlanner {
   // Parameters lie in memory here, but in registers or the constant bank on a GPU.
   bool is_counted(const engine::Op& op, size_t index) const {
     const ptx::Instruction& instruction = listing_[index];
-    if (address_of(instruction) == nullptr || space_of(instruction) == Space::Param) return false;
+    if (address_of(instruction) == nullptr || space_of(instruction) == Space::Param || constant_operands_[index])
+      return false;
     return !merges_[index].is_absorbed && !listing_.is(instruction, CostClass::Mbarrier) &&
            (op.site->access || is_copy(index) || listing_.is(instruction, CostClass::Texture));
   }
@@ -212,6 +215,7 @@ class RoutinePlanner {
   const Addresses addresses_;
   Attribution attribution_;
   const std::vector<Loop> loops_;
+  const std::vector<bool> constant_operands_;
   const std::vector<Merge> merges_;
   Schedule schedule_;
   std::vector<Note> notes_;                                              // By instruction.

@@ -185,7 +185,7 @@ class Doctor {
     cured.remove(Counter::SharedWavefronts, retries);
     cured.shorten_blocks(
         1 - ratio(work_.retrying_cycles * retries / total(Counter::AtomicRounds), work_.mean_block_cycles));
-    doubt_if_it_matters(Doubt::RetriedAtomics, cured);
+    cured.retrying_cycles *= 1 - retries / total(Counter::AtomicRounds);
     advise(Slowdown::RetriedAtomics, location, cured, kForRestructuring);
   }
 
@@ -304,7 +304,7 @@ class Doctor {
     cured.remove_passes(Counter::L1Passes, total(Counter::LocalSectors) / kSectorsPerLine);
     cured.keep(ratio(global_writes, total(Counter::L2WriteSectors)), {Counter::L2WriteSectors, Counter::L2WriteLines});
     cured.keep(0, {Counter::LocalSectors});
-    cured.local_read_sectors = 0;
+    cured.local_read_sectors = cured.local_waits = 0;
     advise(Slowdown::LocalMemory, line_with_most(Counter::LocalSectors).first, cured, kForPlainWaste);
   }
 

@@ -14,6 +14,7 @@ using PerUnit = support::EnumArray<Unit, double>;
 struct LocalTraffic {
   double l2_reads;
   double dram;
+  double latency;  // What a load waits longer for that, on average.
 };
 
 // All resident threads use their frames in turn, so a cache keeps the part of them that fits.
@@ -25,7 +26,8 @@ LocalTraffic local_traffic(const Workload& work, double resident_blocks, const C
   const double reads = work.local_read_sectors + kSectorsPerLine * count(Counter::SpillLoads);
   const double writes = std::max(count(Counter::LocalSectors) - work.local_read_sectors, 0.0) +
                         kSectorsPerLine * count(Counter::SpillStores);
-  return {reads * beyond_l1, reads * std::min(beyond_l1, beyond_l2) + writes * beyond_l2};
+  return {reads * beyond_l1, reads * std::min(beyond_l1, beyond_l2) + writes * beyond_l2,
+          beyond_l1 * (latency::kL2 - latency::kL1) + std::min(beyond_l1, beyond_l2) * (latency::kDram - latency::kL2)};
 }
 
 // Summed over all multiprocessors.
@@ -43,8 +45,12 @@ PerUnit busy_cycles(const Workload& work, const LocalTraffic& local, const Card&
   const double by_groups = count(Counter::WarpgroupInstructions);
   cycles[Unit::Tensor] =
       (count(Counter::TensorInstructions) - by_groups) * card.rates.tensor_cycles + by_groups * busy::kWarpgroupStep;
+  // While the warps of a block take turns at one word, all of them keep trying.
+  const double attempts = work.blocks * work.warps_per_block * work.retrying_cycles / latency::kAtomicRound;
+  const double failures = std::max(attempts - count(Counter::AtomicRounds), 0.0);
   cycles[Unit::L1] = count(Counter::SharedWavefronts) + count(Counter::L1Passes) + spills +
-                     count(Counter::AtomicRounds) + count(Counter::Shuffles) * busy::kShuffle;
+                     failures * busy::kAtomicRound + count(Counter::AtomicRounds) +
+                     count(Counter::Shuffles) * busy::kShuffle;
   cycles[Unit::Constant] = count(Counter::ConstantPasses) * busy::kConstantPass;
   cycles[Unit::Texture] = count(Counter::TextureRequests) * busy::kTexture;
   const double writes =
@@ -84,18 +90,23 @@ Workload::Workload(const Measurement& measured, const CacheTraffic& traffic, con
       idle_cycles(measured.idle_blocks.delay.cycles),
       host_bytes(traffic.host_sectors * kSectorBytes),
       l1_bytes(card.l1_bytes(launch)),
-      local_read_sectors(measured.local_read_sectors) {
+      local_read_sectors(measured.local_read_sectors),
+      local_waits(measured.blocks.delay.local_waits / blocks) {
   for (const records::LineProfile& line : measured.lines) counters += line.counters;
   counters[Counter::DramReadBytes] = std::llround(traffic.dram_read_sectors) * kSectorBytes;
   counters[Counter::DramWriteBytes] = std::llround(traffic.dram_written_sectors) * kSectorBytes;
   counters[Counter::IdleBlocks] = measured.idle_blocks.count;
   local_bytes = counters[Counter::SpillStores] != 0 ? launch.local_bytes
                                                     : std::min(launch.local_bytes, measured.local_bytes.size());
+  const double evicted_share =
+      records::ratio(traffic.evicted_sectors * traffic.missed_share, counters[Counter::L2ReadSectors]);
+  counters[Counter::L2ReadSectors] += std::llround(traffic.evicted_sectors);
   // A request waits for the slowest of its lines.
   const auto for_any_line = [&](double share) { return 1 - std::pow(1 - share, traffic.lines_per_miss); };
   const double new_share = std::min(records::ratio(traffic.dram_read_sectors, counters[Counter::L2ReadSectors]), 1.0);
-  const double beyond_l2 = for_any_line(traffic.missed_share * new_share) * (latency::kDram - latency::kL2) -
-                           (1 - for_any_line(traffic.missed_share)) * (latency::kL2 - latency::kL1);
+  const double from_dram = for_any_line(traffic.missed_share * new_share) * (latency::kDram - latency::kL2);
+  const double beyond_l2 = from_dram - (1 - for_any_line(traffic.missed_share)) * (latency::kL2 - latency::kL1) +
+                           evicted_share * (from_dram + latency::kL2 - latency::kL1);
   const auto cycles = [&](const Delay& delay) { return delay.cycles + delay.misses * beyond_l2; };
   mean_block_cycles = cycles(measured.blocks.delay) / blocks;
   longest_block_cycles = cycles(measured.longest_delay);
@@ -109,14 +120,16 @@ records::Estimate estimate(const Workload& work, const Card& card) {
   PerUnit ns = busy_cycles(work, local, card);
   const double share_of_busiest = std::max(blocks_on_busiest / work.blocks, work.heaviest_share);
   for (double& cycles : ns.values) cycles *= share_of_busiest / card.cycles_per_ns;
+  ns[Unit::L2] *= std::max(busy::kL2Alone, 1 / (share_of_busiest * card.multiprocessors));
   ns[Unit::Atomics] = work.contended_cycles / card.cycles_per_ns;
   ns[Unit::Dram] = dram_traffic(work, local, card) / card.dram_bytes_per_ns;
   ns[Unit::HostLink] = work.host_bytes / card.rates.pinned_bytes_per_ns;
   const double throughput = overlap(ns.values, kOverlapOfUnits);
 
-  ns[Unit::Latency] = std::max(waves * work.mean_block_cycles + (waves - 1) * latency::kNextBlock,
-                               work.longest_block_cycles + work.queued_cycles) /
-                      card.cycles_per_ns;
+  ns[Unit::Latency] =
+      std::max(waves * (work.mean_block_cycles + work.local_waits * local.latency) + (waves - 1) * latency::kNextBlock,
+               work.longest_block_cycles + work.queued_cycles) /
+      card.cycles_per_ns;
   ns[Unit::BlockStarts] = blocks_on_busiest * busy::kBlockStart / card.cycles_per_ns;
   ns[Unit::Launch] = card.rates.launch_ns + latency::kColdStart / card.cycles_per_ns;
   const double running = overlap(std::array{throughput, ns[Unit::Latency]}, kOverlapOfWaiting);

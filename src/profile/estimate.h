@@ -28,6 +28,7 @@ struct Workload {
   double l1_bytes;
   double local_bytes;  // Of one thread, as far as it uses them.
   double local_read_sectors;
+  double local_waits;    // Of a block's slowest warp, on average.
   bool has_tail = true;  // Whether the last, partial wave of blocks leaves multiprocessors idle.
 };
 

@@ -94,10 +94,9 @@ LaunchProfiler::LaunchProfiler(std::shared_ptr<KernelProfiler> kernel, const eng
       launch_(launch),
       choice_(is_exact ? RepeatedLaunches::Choice() : kernel_->repeats.choose(launch, stream)) {
   if (choice_.stand_in != nullptr) return;
-  // No block stands for another if they share a queue, wait in a chain, or work together in a cluster.
-  const bool may_sample =
-      !is_exact && !kernel_->plan.has_queue && !kernel_->plan.hands_off && launch.cluster.count() == 1;
-  state_ = std::make_unique<LaunchState>(launch.grid, may_sample ? std::optional(choice_.budget) : std::nullopt,
+  // No block stands for another if they share a queue or wait in a chain.
+  const bool may_sample = !is_exact && !kernel_->plan.has_queue && !kernel_->plan.hands_off;
+  state_ = std::make_unique<LaunchState>(launch, may_sample ? std::optional(choice_.budget) : std::nullopt,
                                          kernel_->plan.sites.size());
 }
 

@@ -51,6 +51,21 @@ void share_among_blocks(const Region& region, Measurement& measured, const Count
   }
 }
 
+// Sectors are read again too late if what all resident warps fetch in between overfills a cache. `new_share` is the
+// part of the fetched sectors that no other warp fetches.
+void add_late_rereads(const RereadDistances& rereads, double new_share, const records::LaunchFacts& launch,
+                      const Card& card, CacheTraffic& traffic) {
+  const double blocks = std::min<double>(launch.blocks(), launch.blocks_per_sm * card.multiprocessors);
+  const double warps = std::ceil(1.0 * launch.threads() / engine::kWarpSize);
+  const double distinct = traffic.dram_read_sectors * kSectorBytes, l2_bytes = kUsableL2 * card.l2_bytes;
+  for (int step = 0; step < RereadDistances::kSteps; ++step) {
+    const double of_block = RereadDistances::lines_at(step) * kLineBytes * warps;
+    const double of_multiprocessor = std::min(of_block * std::ceil(blocks / card.multiprocessors), distinct);
+    if (of_multiprocessor > card.l1_bytes(launch)) traffic.evicted_sectors += rereads.taken_for_hits[step];
+    if (std::min(of_block * blocks * new_share, distinct) > l2_bytes) traffic.dram_read_sectors += rereads.all[step];
+  }
+}
+
 }  // namespace
 
 bool is_worse(uint32_t excess, uint64_t block, uint32_t warp, const std::optional<records::Sample>& other) {
@@ -75,7 +90,7 @@ void Measurement::add(const Measurement& other, double weight) {
   for (size_t i = 0; i < other.sites.size(); ++i) {
     sites[i].lines.include(other.sites[i].lines);
     for (const auto count : {&SiteTraffic::missed_requests, &SiteTraffic::missed_lines, &SiteTraffic::missed_sectors,
-                             &SiteTraffic::wavefronts})
+                             &SiteTraffic::stored_bytes, &SiteTraffic::wavefronts})
       sites[i].*count += scaled(other.sites[i].*count, weight);
   }
   blocks.add(other.blocks, weight);
@@ -87,6 +102,10 @@ void Measurement::add(const Measurement& other, double weight) {
   has_called_runtime |= other.has_called_runtime;
   local_read_sectors += scaled(other.local_read_sectors, weight);
   local_bytes.include(other.local_bytes);
+  for (int step = 0; step < RereadDistances::kSteps; ++step) {
+    rereads.all[step] += scaled(other.rereads.all[step], weight);
+    rereads.taken_for_hits[step] += scaled(other.rereads.taken_for_hits[step], weight);
+  }
   atomic_cycles.resize(std::max(atomic_cycles.size(), other.atomic_cycles.size()));
   for (size_t i = 0; i < other.atomic_cycles.size(); ++i) atomic_cycles[i] += other.atomic_cycles[i] * weight;
 }
@@ -109,11 +128,17 @@ CacheTraffic settle_caches(Measurement& measured, const CountingPlan& plan, Foot
                               region.lines.size() * kSectorsPerLine);
     };
     region.read_sectors = sectors(touched.read);
+    const double written = sectors(touched.written);
     // Pinned memory need not begin where a line does.
     const MemoryKind kind = kind_at((region.lines.first + region.lines.size() / 2) * kLineBytes);
     traffic.has_managed |= kind == MemoryKind::Managed;
     (kind == MemoryKind::Host ? from_host : traffic.dram_read_sectors) += region.read_sectors;
-    (kind == MemoryKind::Host ? to_host : traffic.dram_written_sectors) += sectors(touched.written);
+    (kind == MemoryKind::Host ? to_host : traffic.dram_written_sectors) += written;
+    // The L2 fetches the rest of sectors that stay partly written, to complete their error-correcting code.
+    double stored_bytes = 0;
+    for (const size_t i : region.sites) stored_bytes += measured.sites[i].stored_bytes;
+    if (kind != MemoryKind::Host && 2 * stored_bytes <= written * kSectorBytes)
+      traffic.dram_read_sectors += std::max(written - region.read_sectors, 0.0);
   }
   traffic.host_sectors = std::max(from_host, to_host);
 
@@ -130,6 +155,11 @@ CacheTraffic settle_caches(Measurement& measured, const CountingPlan& plan, Foot
     if (room >= 0) share_among_blocks(region, measured, plan, card);
   }
   traffic.missed_share = records::ratio(l2_reads(), unshared);
+
+  const double repeated = std::reduce(measured.rereads.all.begin(), measured.rereads.all.end()) -
+                          std::reduce(measured.rereads.taken_for_hits.begin(), measured.rereads.taken_for_hits.end());
+  const double new_share = traffic.dram_read_sectors / std::max({unshared - repeated, traffic.dram_read_sectors, 1.0});
+  add_late_rereads(measured.rereads, new_share, launch, card, traffic);
 
   double requests = 0, lines = 0;
   for (const SiteTraffic& site : measured.sites) {

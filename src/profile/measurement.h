@@ -8,6 +8,7 @@
 #include "profile/clock.h"
 #include "profile/counting_plan.h"
 #include "profile/footprint.h"
+#include "profile/rereads.h"
 
 namespace warpwise::profile {
 
@@ -26,6 +27,7 @@ struct SiteTraffic {
   uint64_t missed_requests = 0;
   uint64_t missed_lines = 0;
   uint64_t missed_sectors = 0;
+  uint64_t stored_bytes = 0;
   uint64_t wavefronts = 0;
 };
 
@@ -55,6 +57,7 @@ struct Measurement {
   bool has_called_runtime = false;
   uint64_t local_read_sectors = 0;
   Interval local_bytes;
+  RereadDistances rereads;
   std::vector<double> atomic_cycles;  // By place (see card.h), modulo the size. Empty without atomics.
 };
 
@@ -68,6 +71,7 @@ struct CacheTraffic {
   bool has_managed = false;
   double missed_share = 1;  // The part of the blocks' own misses that the L1 does not have from other blocks either.
   double lines_per_miss = 1;
+  double evicted_sectors = 0;  // Further reads from the L2, of what other warps have pushed out of the L1.
 };
 
 // `weight` is the grid's size over the number of blocks in the footprints. Takes what blocks share through the L1 out

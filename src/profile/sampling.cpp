@@ -32,10 +32,15 @@ bool agree(const records::KernelProfile& one, const records::KernelProfile& othe
                              [&](Counter counter) { return is_close(one.counters[counter], other.counters[counter]); });
 }
 
+engine::Dim3 in_clusters(const engine::Dim3& blocks, const engine::Dim3& cluster) {
+  return {blocks.x / cluster.x, blocks.y / cluster.y, blocks.z / cluster.z};
+}
+
 }  // namespace
 
-BlockSample::BlockSample(const engine::Dim3& grid, std::optional<uint64_t> budget)
-    : grid_(grid), budget_(budget.value_or(0)) {
+BlockSample::BlockSample(const engine::Launch& launch, std::optional<uint64_t> budget)
+    : cluster_(launch.cluster), grid_(in_clusters(launch.grid, cluster_)), budget_(budget.value_or(0)) {
+  const engine::Dim3& grid = grid_;
   if (!budget || grid.count() < kFewestBlocks) return;
   const uint64_t wanted = std::clamp<uint64_t>(grid.count() / kBlocksForEachTaken, 2, kMostTaken);
   head_ = wanted / 2;
@@ -54,11 +59,11 @@ BlockSample::BlockSample(const engine::Dim3& grid, std::optional<uint64_t> budge
   }
 }
 
-size_t BlockSample::group_of(const engine::Dim3& block) const {
+size_t BlockSample::group_of(const engine::Dim3& cluster) const {
   if (head_ == 0) return kHead;
   size_t edges = 0;
   const auto inside = [&](int axis) {
-    if (grid_[axis] == 1 || block[axis] + 1 != grid_[axis]) return block[axis];
+    if (grid_[axis] == 1 || cluster[axis] + 1 != grid_[axis]) return cluster[axis];
     edges |= 1U << axis;
     return 0U;
   };
@@ -77,7 +82,7 @@ double BlockSample::weight(size_t group) const {
 // The first block decides at once for a launch that is clearly large.
 void BlockSample::add_inner(const engine::Dim3& block, uint64_t instructions) {
   const Stratum& inner = strata_[kInner];
-  const double mean = inner.extent.linear(block) == head_ ? instructions : 0;
+  const double mean = inner.extent.linear(in_clusters(block, cluster_)) == head_ ? instructions * cluster_.count() : 0;
   const double least_mean = 1.0 * (inner_instructions_ += instructions) / inner.taken;
   if (std::max(mean, least_mean) * grid_.count() > budget_) is_over_budget_ = true;
 }

@@ -15,7 +15,7 @@ namespace warpwise::profile {
 
 // Divides a grid into groups, each of which stands for a known number of blocks. All blocks are watched until those of
 // the sample show that the launch is over its budget. From then on the rest run unwatched, and their counts are
-// dropped.
+// dropped. Where blocks work together in clusters, whole clusters take their place.
 class BlockSample {
  public:
   static constexpr size_t kRest = 0;
@@ -26,9 +26,9 @@ class BlockSample {
   static constexpr size_t kGroups = kInner + 8;
 
   // The budget is in instructions of a warp. Without one, all blocks are in the head.
-  BlockSample(const engine::Dim3& grid, std::optional<uint64_t> budget);
+  BlockSample(const engine::Launch& launch, std::optional<uint64_t> budget);
 
-  size_t group_of(const engine::Dim3& block) const;
+  size_t group_of(const engine::Dim3& cluster) const;
   // How many blocks each one of the group stands for.
   double weight(size_t group) const;
   // Call as a block of kInner ends.
@@ -43,7 +43,8 @@ class BlockSample {
     uint64_t step = 1;
   };
 
-  const engine::Dim3 grid_;
+  const engine::Dim3 cluster_;
+  const engine::Dim3 grid_;  // In clusters.
   const uint64_t budget_;
   uint64_t head_ = 0;  // Zero if there is no sample.
   std::array<Stratum, kGroups> strata_;

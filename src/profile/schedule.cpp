@@ -60,10 +60,10 @@ class Region {
     if (address_of(instruction) != nullptr && !has_modifier(instruction, "nc"))
       ready.delay_until(last_stores_[space_of(instruction)]);
     if (listing_.is(instruction, CostClass::Store)) last_stores_[space_of(instruction)] = ready;
-    // An exact division or root has a branch inside, so two of them do not overlap.
+    // An exact division or root has a branch inside, and ptxas moves nothing up across that.
     const bool has_branch = listing_.is(instruction, CostClass::Division, CostClass::Root) && instruction.has("rn");
     const bool is_fence = listing_.is(instruction, CostClass::Fence);
-    if (has_branch || is_fence) ready.delay_until(is_fence ? end_ : last_division_);
+    ready.delay_until(is_fence ? end_ : last_division_);
     if (listing_.is_awaited(instruction) || is_fence) ready.cycles += costs_[index].latency;
     if (listing_.is_awaited(instruction) && reaches_device_memory(listing_, instruction) && ++ready.waits > end_.waits)
       result_.starts_wait[index] = true;

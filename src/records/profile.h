@@ -149,17 +149,7 @@ enum class Slowdown : uint8_t {
 };
 
 // Why an estimate may be further off than usual.
-enum class Doubt : uint8_t {
-  Spills,
-  RetriedAtomics,
-  WorkQueue,
-  Waits,
-  Rereads,
-  RuntimeCalls,
-  ManagedMemory,
-  UnevenSample,
-  Count
-};
+enum class Doubt : uint8_t { Spills, WorkQueue, Waits, Rereads, RuntimeCalls, ManagedMemory, UnevenSample, Count };
 
 // Spare elements in a shared array, at the end of each row or else at even distances.
 struct Padding {
@@ -269,7 +259,7 @@ struct Peaks {
 struct Profile {
   static constexpr size_t kMaxSpans = 2000;
   // Raised whenever the same program gets other estimates, so that a baseline's are not held against them.
-  static constexpr int kModel = 2;
+  static constexpr int kModel = 3;
 
   // Adds what came later, or what another process did.
   void merge(const Profile& other);

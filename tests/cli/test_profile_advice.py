@@ -58,7 +58,7 @@ def test_following_advice_saves_what_it_quotes(advised: dict[str, dict], name: s
 def test_every_kernel_has_a_next_step_and_the_rough_ones_a_doubt(advised: dict[str, dict]) -> None:
     assert all(kernel["next_step"] for kernel in advised.values())
     doubts = {name: kernel["doubts"] for name, kernel in advised.items() if kernel["doubts"]}
-    assert doubts == {"crowded<false>": ["spills"], "shared_sum<false>": ["retried-atomics"]}
+    assert doubts == {"crowded<false>": ["spills"]}
 
 
 def test_work_from_a_queue_is_shared_as_on_a_card(dependent: dict[str, dict]) -> None:

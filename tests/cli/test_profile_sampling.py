@@ -6,10 +6,11 @@ from conftest import ROOT, Shell
 PROGRAM = ROOT / "tools/profile/large.cu"
 # Neither size is a multiple of the block's, so the grids have partly idle edges.
 LARGE = ("--", "naive", "730")
+CLUSTERED = ("--", "clustered", "730")
 REPEATED = ("--", "relax", "250", "400")
 
 
-@pytest.mark.parametrize("arguments", [LARGE, REPEATED], ids=["blocks", "launches"])
+@pytest.mark.parametrize("arguments", [LARGE, CLUSTERED, REPEATED], ids=["blocks", "clusters", "launches"])
 def test_a_sample_is_labelled_repeatable_and_close(lasting_shell: Shell, arguments: tuple[str, ...]) -> None:
     done, report = lasting_shell.profile("--threads", "3", PROGRAM, *arguments)
     whole, exact_report = lasting_shell.profile("--exact", PROGRAM, *arguments)

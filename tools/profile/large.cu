@@ -58,6 +58,15 @@ __global__ void mandelbrot(float* out, int n) {
   if (column < n && row < n) out[row * n + column] = steps;
 }
 
+// The naive product again, in clusters of two blocks.
+void launch_in_pairs(dim3 grid, dim3 block, const float* a, const float* b, float* c, int n) {
+  cudaLaunchAttribute pairs{};
+  pairs.id = cudaLaunchAttributeClusterDimension;
+  pairs.val.clusterDim = {2, 1, 1};
+  const cudaLaunchConfig_t config{dim3((grid.x + 1) / 2 * 2, grid.y), block, 0, nullptr, &pairs, 1};
+  cudaLaunchKernelEx(&config, naive, a, b, c, n);
+}
+
 int main(int argc, char** argv) {
   if (argc < 3) return 2;
   const std::string name = argv[1];
@@ -68,6 +77,7 @@ int main(int argc, char** argv) {
   const dim3 block(kTile, kTile), grid((n + kTile - 1) / kTile, (n + kTile - 1) / kTile);
   for (int step = 0; step < launches; ++step) {
     if (name == "naive") naive<<<grid, block>>>(in, second, out, n);
+    if (name == "clustered") launch_in_pairs(grid, block, in, second, out, n);
     if (name == "tiled") tiled<<<grid, block>>>(in, second, out, n);
     if (name == "attract") attract<<<n * n / 256, 256>>>(in, out, n * n);
     if (name == "mandelbrot") mandelbrot<<<grid, block>>>(out, n);

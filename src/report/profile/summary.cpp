@@ -78,7 +78,6 @@ std::string marks_of(const KernelProfile& kernel) {
 
 constexpr support::EnumArray<Doubt, const char*> kReasons{
     {"ptxas does not say which of its spills are inside loops",
-     "how often contending atomics in shared memory are repeated is derived, not measured",
      "its threads take work from a queue, which is assumed to spread evenly",
      "its threads wait for other blocks, and how long depends on their order on the GPU",
      "it rereads more data than the L2 holds, so it may take much longer",
