@@ -137,7 +137,9 @@ inline bool CountingObserver::adopt(Space space, const Request& request) {
 }
 
 inline void CountingObserver::wait(uint32_t cycles, bool misses) {
-  if (site_->is_awaited) clock_->wait_for_load(cycles, misses, site_->starts_wait);
+  if (!site_->is_awaited) return;
+  clock_->wait_for_load(cycles, misses, site_->starts_wait);
+  if (site_->starts_wait) pending_.clear();
 }
 
 void CountingObserver::count_shared(const Warp& warp, Request& request, Sharing sharing) {
@@ -215,7 +217,7 @@ void CountingObserver::count_global(const Warp& warp, const Request& request, Sh
     if (loads) {
       missed |= read_through_l1(touch);
     } else {
-      write_to_l2(touch);
+      write_to_l2(touch, touches.size() <= kMostMergedLines ? pending_.add(touch) : touch.sectors);
     }
   }
   const uint32_t lanes = request.lanes == engine::kAllLanes ? kWarpSize : std::popcount(request.lanes);
@@ -254,10 +256,11 @@ inline void CountingObserver::read_from_dram(const LineAccess& touch) {
   read_.add({touch.line, touch.sectors | (touch.sectors & 0b0101) << 1 | (touch.sectors & 0b1010) >> 1});
 }
 
-inline void CountingObserver::write_to_l2(const LineAccess& touch) {
-  line_->counters[Counter::L2WriteSectors] += count_sectors(touch.sectors);
-  ++line_->counters[Counter::L2WriteLines];
+inline void CountingObserver::write_to_l2(const LineAccess& touch, uint32_t new_sectors) {
   traffic_->lines.include(touch.line);
+  if (new_sectors == 0) return;
+  line_->counters[Counter::L2WriteSectors] += count_sectors(new_sectors);
+  ++line_->counters[Counter::L2WriteLines];
   written_.add(touch);
 }
 
@@ -273,7 +276,7 @@ void CountingObserver::count_atomic(std::span<const LineAccess> touches, const R
   measured_.atomic_cycles.resize(kAtomicPlaces);
   for (const LineAccess& touch : touches) {
     counters[Counter::AtomicSectors] += count_sectors(touch.sectors);
-    write_to_l2(touch);
+    write_to_l2(touch, touch.sectors);
     read_from_dram(touch);
     measured_.atomic_cycles[touch.line / busy::kLinesOfAtomicPlace % kAtomicPlaces] +=
         turns * std::max(count_sectors(touch.sectors) * per_sector, least);

@@ -32,6 +32,8 @@ constexpr uint32_t kFence = 671;
 constexpr uint32_t kHandOver = 338;     // What a turn at a compare-and-swap takes beyond its loop and kL2.
 constexpr uint32_t kNextBlock = 297;    // From the end of a block until another runs in its place.
 constexpr uint32_t kColdStart = kDram;  // Derived: the first instructions are in no cache.
+constexpr double kFetch = 2.8;          // For each instruction that runs for the first time, up to kNearInstructions.
+constexpr double kFarFetch = 13;        // For each further one.
 }  // namespace latency
 
 // Cycles for which one instruction, pass or sector occupies a unit of its multiprocessor, when all of them are busy.
@@ -57,6 +59,7 @@ constexpr double kAtomicSector = 1.16;  // Twice as much for doubles.
 constexpr double kFloatAtomic = 3.5;
 }  // namespace busy
 
+constexpr double kNearInstructions = 4096;
 constexpr uint32_t kFewestGlobalPasses = 2;
 
 // The part of the L2 cache that a kernel can fill and still find its data there.

@@ -12,7 +12,8 @@ using records::Counter;
 
 Measurement blank(const CountingPlan& plan) {
   return {.lines = std::vector<records::LineProfile>(plan.lines.size()),
-          .sites = std::vector<SiteTraffic>(plan.sites.size())};
+          .sites = std::vector<SiteTraffic>(plan.sites.size()),
+          .fetched = std::vector<uint32_t>(plan.stretches.size())};
 }
 
 }  // namespace
@@ -33,6 +34,7 @@ Measurement CountingObserver::drain() {
   for (size_t i = 0; i < runs_.size(); ++i) {
     const Runs runs = std::exchange(runs_[i], {});
     if (runs.warps == 0) continue;
+    measured_.fetched[i] = plan_.stretches[i].instructions;
     for (const CountingPlan::Term& term : plan_.stretches[i].terms)
       measured_.lines[term.line].counters[term.counter] += term.amount * (term.per_lane ? runs.lanes : runs.warps);
   }
@@ -95,6 +97,7 @@ inline const CountingPlan::Hook& CountingObserver::count_run(const Warp& warp, c
   if (clock_->is_spinning) return hook;
   clock_->unrolled_round =
       cost.shares_waits && before == clock_->position ? (clock_->unrolled_round + 1) % Schedule::kUnrolling : 0;
+  pending_.clear();
   ++runs_[hook.stretch].warps;
   runs_[hook.stretch].lanes += warp.active == engine::kAllLanes ? engine::kWarpSize : std::popcount(warp.active);
   clock_->elapsed.cycles += cost.cycles;

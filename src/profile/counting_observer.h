@@ -101,7 +101,7 @@ class CountingObserver final : public engine::Observer {
   void count_local(const Request& request, Sharing sharing);
   void count_constant(const Request& request);
   uint32_t read_through_l1(const LineAccess& touch);
-  void write_to_l2(const LineAccess& touch);
+  void write_to_l2(const LineAccess& touch, uint32_t new_sectors);
   void read_from_dram(const LineAccess& touch);
   bool is_aggregated() const { return site_->is_aggregated && memo_->addresses == 1; }
   void wait(uint32_t cycles, bool misses);
@@ -131,6 +131,7 @@ class CountingObserver final : public engine::Observer {
   PatternCache* memo_ = nullptr;
   records::LineProfile* line_ = nullptr;
   Request request_{};
+  PendingStores pending_;
   std::optional<uint64_t> bulk_sector_;  // The last sector that this operation has copied.
 };
 

@@ -84,17 +84,18 @@ class RoutinePlanner {
     const Loop* wait = nullptr;
     bool is_in_retry = false;
     bool is_in_queue = false;
+    bool follows_memory = false;
   };
 
   // The toolkit's loops, such as CUB's look-back and grid.sync(), are built so that blocks form no long chain.
   void mark(const Loop& loop) {
-    if (loop.kind == Loop::Kind::Plain) return;
     for (Note& note : std::span(notes_).subspan(loop.begin, loop.end - loop.begin)) {
+      note.follows_memory |= loop.follows_memory;
       if (loop.kind == Loop::Kind::Wait) note.wait = &loop;
       note.is_in_retry |= loop.kind == Loop::Kind::Retry;
       note.is_in_queue |= loop.kind == Loop::Kind::Queue;
     }
-    if (loop.is_in_shared_memory) return;
+    if (loop.kind == Loop::Kind::Plain || loop.is_in_shared_memory) return;
     plan_.has_queue |= loop.kind == Loop::Kind::Queue;
     plan_.waits |= loop.kind != Loop::Kind::Queue;
     plan_.hands_off |= loop.kind != Loop::Kind::Queue && !attribution_.is_in_library(listing_[loop.end - 1]);
@@ -201,6 +202,7 @@ class RoutinePlanner {
          .is_uncached = instruction.has("cg") || listing_.polls(index),
          .is_retried = lacks_shared_form(instruction) || (note.is_in_retry && instruction.has("cas")),
          .is_emulated = lacks_shared_form(instruction),
+         .may_end_loop = is_load && note.follows_memory,
          .takes_work = note.is_in_queue && takes_ticket(listing_, index),
          .reads_flag = listing_.polls(index) && (is_load || waits || instruction.has("cas")),
          .sets_flag = is_strong && !is_load && !waits && !takes_ticket(listing_, index) && !arrives_at_barrier(index),

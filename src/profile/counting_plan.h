@@ -52,6 +52,7 @@ struct CountingPlan {
     bool is_uncached = false;    // It goes past the L1.
     bool is_retried = false;     // In shared memory, it is an atomic that has to be repeated until it succeeds.
     bool is_emulated = false;    // There it is ptxas that adds the loop for that.
+    bool may_end_loop = false;   // A load in a loop that follows memory.
     bool takes_work = false;     // From a queue.
     bool reads_flag = false;     // These two hand over between blocks.
     bool sets_flag = false;

@@ -300,6 +300,9 @@ class Doctor {
     const double global_writes = total(Counter::GlobalStoreSectors) + total(Counter::AtomicSectors);
     const double local_reads = total(Counter::LocalSectors) - (total(Counter::L2WriteSectors) - global_writes);
     if (total(Counter::LocalRequests) < 2 * warps_ || local_reads <= 0) return;
+    Cure cached = cure();
+    cached.local_bytes = 0;
+    doubt_if_it_matters(Doubt::LocalMemory, cached);
     Cure cured = cure();
     cured.remove_passes(Counter::L1Passes, total(Counter::LocalSectors) / kSectorsPerLine);
     cured.keep(ratio(global_writes, total(Counter::L2WriteSectors)), {Counter::L2WriteSectors, Counter::L2WriteLines});

@@ -1,6 +1,7 @@
 #include "profile/estimate.h"
 
 #include <cmath>
+#include <numeric>
 
 namespace warpwise::profile {
 namespace {
@@ -27,7 +28,7 @@ LocalTraffic local_traffic(const Workload& work, double resident_blocks, const C
   const double writes = std::max(count(Counter::LocalSectors) - work.local_read_sectors, 0.0) +
                         kSectorsPerLine * count(Counter::SpillStores);
   return {reads * beyond_l1, reads * std::min(beyond_l1, beyond_l2) + writes * beyond_l2,
-          beyond_l1 * (latency::kL2 - latency::kL1) + std::min(beyond_l1, beyond_l2) * (latency::kDram - latency::kL2)};
+          beyond_l1 * (latency::kL2 - latency::kL1)};
 }
 
 // Summed over all multiprocessors.
@@ -88,6 +89,7 @@ Workload::Workload(const Measurement& measured, const CacheTraffic& traffic, con
       contended_cycles(measured.contended_cycles()),
       idle_instructions(measured.idle_blocks.instructions),
       idle_cycles(measured.idle_blocks.delay.cycles),
+      fetched_instructions(std::reduce(measured.fetched.begin(), measured.fetched.end(), 0.0)),
       host_bytes(traffic.host_sectors * kSectorBytes),
       l1_bytes(card.l1_bytes(launch)),
       local_read_sectors(measured.local_read_sectors),
@@ -103,7 +105,8 @@ Workload::Workload(const Measurement& measured, const CacheTraffic& traffic, con
   counters[Counter::L2ReadSectors] += std::llround(traffic.evicted_sectors);
   // A request waits for the slowest of its lines.
   const auto for_any_line = [&](double share) { return 1 - std::pow(1 - share, traffic.lines_per_miss); };
-  const double new_share = std::min(records::ratio(traffic.dram_read_sectors, counters[Counter::L2ReadSectors]), 1.0);
+  const double new_share =
+      std::min(records::ratio(traffic.dram_read_sectors, counters[Counter::L2ReadSectors]) * traffic.readers, 1.0);
   const double from_dram = for_any_line(traffic.missed_share * new_share) * (latency::kDram - latency::kL2);
   const double beyond_l2 = from_dram - (1 - for_any_line(traffic.missed_share)) * (latency::kL2 - latency::kL1) +
                            evicted_share * (from_dram + latency::kL2 - latency::kL1);
@@ -126,10 +129,12 @@ records::Estimate estimate(const Workload& work, const Card& card) {
   ns[Unit::HostLink] = work.host_bytes / card.rates.pinned_bytes_per_ns;
   const double throughput = overlap(ns.values, kOverlapOfUnits);
 
-  ns[Unit::Latency] =
-      std::max(waves * (work.mean_block_cycles + work.local_waits * local.latency) + (waves - 1) * latency::kNextBlock,
-               work.longest_block_cycles + work.queued_cycles) /
-      card.cycles_per_ns;
+  const double block_cycles = work.mean_block_cycles + work.local_waits * local.latency;
+  const double near_code = std::min(work.fetched_instructions, kNearInstructions);
+  const double fetching = near_code * latency::kFetch + (work.fetched_instructions - near_code) * latency::kFarFetch;
+  ns[Unit::Latency] = std::max(std::max(block_cycles, fetching) + (waves - 1) * (block_cycles + latency::kNextBlock),
+                               work.longest_block_cycles + work.queued_cycles) /
+                      card.cycles_per_ns;
   ns[Unit::BlockStarts] = blocks_on_busiest * busy::kBlockStart / card.cycles_per_ns;
   ns[Unit::Launch] = card.rates.launch_ns + latency::kColdStart / card.cycles_per_ns;
   const double running = overlap(std::array{throughput, ns[Unit::Latency]}, kOverlapOfWaiting);

@@ -24,6 +24,7 @@ struct Workload {
   double contended_cycles;
   double idle_instructions;  // These two are summed over the idle blocks.
   double idle_cycles;
+  double fetched_instructions;  // Each counts once.
   double host_bytes;
   double l1_bytes;
   double local_bytes;  // Of one thread, as far as it uses them.

@@ -7,6 +7,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <utility>
 
 #include "profile/patterns.h"
 
@@ -16,6 +17,8 @@ namespace warpwise::profile {
 // then depends neither on powers of two in the strides nor on where the address space happens to start.
 class RecentLines {
  public:
+  static constexpr size_t kPlaces = 509, kWays = 4, kBytes = kPlaces * kWays * kLineBytes;
+
   void clear() {
     epoch_ += kEpochStep;
     if (epoch_ == 0) entries_ = {};
@@ -23,18 +26,44 @@ class RecentLines {
 
   // Returns the sectors that were not cached yet.
   uint32_t add(const LineAccess& touch) {
-    uint64_t& entry = entries_[touch.line % entries_.size()];
+    auto& ways = entries_[touch.line % entries_.size()];
     const uint64_t tag = epoch_ | (touch.line << kSectorsPerLine & (kEpochStep - 1));
-    const uint64_t present = (entry ^ tag) >> kSectorsPerLine == 0 ? entry : tag;
-    entry = present | touch.sectors;
-    return touch.sectors & ~present;
+    const auto holds = [tag](uint64_t entry) { return (entry ^ tag) >> kSectorsPerLine == 0; };
+    uint64_t& latest = ways[0];
+    for (size_t way = 1; way < ways.size() && !holds(latest); ++way) std::swap(latest, ways[way]);
+    if (!holds(latest)) latest = tag;
+    return touch.sectors & ~std::exchange(latest, latest | touch.sectors);
   }
 
  private:
   static constexpr uint64_t kEpochStep = uint64_t{1} << 48;
 
   uint64_t epoch_ = 0;
-  std::array<uint64_t, 2039> entries_{};  // The epoch, the line, and one bit for each sector. That is 256 KB of data.
+  // An entry has the epoch, the line, and one bit for each sector. A place has several, the
+  // latest first, or arrays that are read in step could push each other out for ever.
+  std::array<std::array<uint64_t, kWays>, kPlaces> entries_{};
+};
+
+// A warp's stores that follow each other closely go to the L2 as one, if they have only a few lines.
+constexpr size_t kMostMergedLines = 6;
+
+class PendingStores {
+ public:
+  void clear() { count_ = 0; }
+
+  // Returns the sectors that were not pending yet.
+  uint32_t add(const LineAccess& touch) {
+    for (LineAccess& pending : std::span(lines_).first(std::min(count_, lines_.size()))) {
+      if (pending.line == touch.line)
+        return touch.sectors & ~std::exchange(pending.sectors, pending.sectors | touch.sectors);
+    }
+    lines_[count_++ % lines_.size()] = touch;
+    return touch.sectors;
+  }
+
+ private:
+  std::array<LineAccess, kMostMergedLines> lines_{};
+  size_t count_ = 0;
 };
 
 // The sectors that a launch has read, or has written, at one bit each.

@@ -164,13 +164,16 @@ records::KernelProfile LaunchProfiler::measure(const records::LaunchFacts& facts
     profile.coverage.watched_blocks = facts.blocks();
   }
 
-  // How far one block has to look back for a result is an accident of their order here.
-  if (plan.waits && !plan.hands_off) {
+  const double weight = records::ratio(facts.blocks(), profile.coverage.watched_blocks);
+  const CacheTraffic traffic = settle_caches(measured, plan, state_->by_sample, weight, facts, card, kind_at);
+  // How far one block has to look back for a result, or to follow links that other blocks would shorten, is an accident
+  // of their order here.
+  const bool runs_ahead =
+      traffic.follows_changes && measured.longest_delay.cycles > 8 * measured.blocks.delay.cycles / facts.blocks();
+  if ((plan.waits && !plan.hands_off) || runs_ahead) {
     measured.longest_delay = {};
     measured.most_instructions = 0;
   }
-  const double weight = records::ratio(facts.blocks(), profile.coverage.watched_blocks);
-  const CacheTraffic traffic = settle_caches(measured, plan, state_->by_sample, weight, facts, card, kind_at);
   const Workload work(measured, traffic, facts, card);
   profile.counters = work.counters;
   profile.estimate = estimate(work, card);
@@ -180,7 +183,7 @@ records::KernelProfile LaunchProfiler::measure(const records::LaunchFacts& facts
       profile.lines[plan.lines[i].location] = std::move(measured.lines[i]);
   }
   if (measured.has_queue) profile.doubts.insert(records::Doubt::WorkQueue);
-  if (plan.waits) profile.doubts.insert(records::Doubt::Waits);
+  if (plan.waits || runs_ahead) profile.doubts.insert(records::Doubt::Waits);
   if (measured.has_called_runtime) profile.doubts.insert(records::Doubt::RuntimeCalls);
   if (traffic.has_managed) profile.doubts.insert(records::Doubt::ManagedMemory);
   diagnose(profile, plan, work, PaddingFinder(launch_, plan, state_->first_block, measured.sites), card);

@@ -14,7 +14,14 @@ class LoopReader {
   LoopReader(const Listing& listing, const Loop& loop) : listing_(listing), loop_(loop) {}
 
   Loop classified() && {
-    if (select([&](size_t i) { return listing_.polls(i); }).empty()) return loop_;
+    if (select([&](size_t i) { return listing_.polls(i); }).empty()) {
+      Loop plain = loop_;
+      plain.follows_memory = decide_exit(select([&](size_t i) {
+        return listing_.is(listing_[i], CostClass::Load) && space_of(listing_[i]) == Space::Global &&
+               !has_modifier(listing_[i], "nc");
+      }));
+      return plain;
+    }
     find_varying();
     const auto tickets = select([&](size_t i) { return takes_ticket(listing_, i); });
     const auto polls = select([&](size_t i) { return is_same_poll(i); });

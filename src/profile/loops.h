@@ -22,6 +22,7 @@ struct Loop {
   size_t end = 0;  // Just after its last backward branch.
   Kind kind = Kind::Plain;
   bool is_in_shared_memory = false;  // All the addresses that give it its kind are.
+  bool follows_memory = false;       // It is plain, and what it loads from global memory decides when it ends.
 };
 
 // Outer loops come before those inside them.

@@ -52,14 +52,14 @@ void share_among_blocks(const Region& region, Measurement& measured, const Count
 }
 
 // Sectors are read again too late if what all resident warps fetch in between overfills a cache. `new_share` is the
-// part of the fetched sectors that no other warp fetches.
-void add_late_rereads(const RereadDistances& rereads, double new_share, const records::LaunchFacts& launch,
-                      const Card& card, CacheTraffic& traffic) {
+// part of the fetched sectors that no other warp fetches, and `block_bytes` is all that a block fetches.
+void add_late_rereads(const RereadDistances& rereads, double new_share, double block_bytes,
+                      const records::LaunchFacts& launch, const Card& card, CacheTraffic& traffic) {
   const double blocks = std::min<double>(launch.blocks(), launch.blocks_per_sm * card.multiprocessors);
   const double warps = std::ceil(1.0 * launch.threads() / engine::kWarpSize);
   const double distinct = traffic.dram_read_sectors * kSectorBytes, l2_bytes = kUsableL2 * card.l2_bytes;
   for (int step = 0; step < RereadDistances::kSteps; ++step) {
-    const double of_block = RereadDistances::lines_at(step) * kLineBytes * warps;
+    const double of_block = std::min(RereadDistances::lines_at(step) * kLineBytes * warps, block_bytes);
     const double of_multiprocessor = std::min(of_block * std::ceil(blocks / card.multiprocessors), distinct);
     if (of_multiprocessor > card.l1_bytes(launch)) traffic.evicted_sectors += rereads.taken_for_hits[step];
     if (std::min(of_block * blocks * new_share, distinct) > l2_bytes) traffic.dram_read_sectors += rereads.all[step];
@@ -93,6 +93,8 @@ void Measurement::add(const Measurement& other, double weight) {
                              &SiteTraffic::stored_bytes, &SiteTraffic::wavefronts})
       sites[i].*count += scaled(other.sites[i].*count, weight);
   }
+  fetched.resize(std::max(fetched.size(), other.fetched.size()));
+  for (size_t i = 0; i < other.fetched.size(); ++i) fetched[i] = std::max(fetched[i], other.fetched[i]);
   blocks.add(other.blocks, weight);
   idle_blocks.add(other.idle_blocks, weight);
   longest_delay = std::max(longest_delay, other.longest_delay);
@@ -129,6 +131,8 @@ CacheTraffic settle_caches(Measurement& measured, const CountingPlan& plan, Foot
     };
     region.read_sectors = sectors(touched.read);
     const double written = sectors(touched.written);
+    traffic.follows_changes |=
+        written != 0 && std::ranges::any_of(region.sites, [&](size_t i) { return plan.sites[i].may_end_loop; });
     // Pinned memory need not begin where a line does.
     const MemoryKind kind = kind_at((region.lines.first + region.lines.size() / 2) * kLineBytes);
     traffic.has_managed |= kind == MemoryKind::Managed;
@@ -159,7 +163,10 @@ CacheTraffic settle_caches(Measurement& measured, const CountingPlan& plan, Foot
   const double repeated = std::reduce(measured.rereads.all.begin(), measured.rereads.all.end()) -
                           std::reduce(measured.rereads.taken_for_hits.begin(), measured.rereads.taken_for_hits.end());
   const double new_share = traffic.dram_read_sectors / std::max({unshared - repeated, traffic.dram_read_sectors, 1.0});
-  add_late_rereads(measured.rereads, new_share, launch, card, traffic);
+  const double block_bytes = unshared * kSectorBytes / launch.blocks();
+  const double warps = std::ceil(1.0 * launch.threads() / engine::kWarpSize);
+  if (block_bytes / warps > RecentLines::kBytes) traffic.readers = warps;
+  add_late_rereads(measured.rereads, new_share, block_bytes, launch, card, traffic);
 
   double requests = 0, lines = 0;
   for (const SiteTraffic& site : measured.sites) {

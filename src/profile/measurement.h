@@ -47,6 +47,7 @@ struct Measurement {
 
   std::vector<records::LineProfile> lines;  // Indexed like CountingPlan::lines.
   std::vector<SiteTraffic> sites;
+  std::vector<uint32_t> fetched;  // The instructions of each stretch that has run.
   BlockTotals blocks;
   BlockTotals idle_blocks;  // Those of them that have touched no memory.
   // Of one block; or of one piece of work, if it came from a queue.
@@ -70,8 +71,10 @@ struct CacheTraffic {
   double host_sectors = 0;  // Read or written, whichever is more: the link carries both at once.
   bool has_managed = false;
   double missed_share = 1;  // The part of the blocks' own misses that the L1 does not have from other blocks either.
+  double readers = 1;       // The warps of a block that may have been counted for one fetch, and wait for it together.
   double lines_per_miss = 1;
-  double evicted_sectors = 0;  // Further reads from the L2, of what other warps have pushed out of the L1.
+  bool follows_changes = false;  // A loop ends on values from an array that the launch also writes.
+  double evicted_sectors = 0;    // Further reads from the L2, of what other warps have pushed out of the L1.
 };
 
 // `weight` is the grid's size over the number of blocks in the footprints. Takes what blocks share through the L1 out

@@ -198,8 +198,8 @@ std::string_view name_of(Slowdown problem) {
 }
 
 std::string_view name_of(Doubt doubt) {
-  return name_among(doubt,
-                    {"spills", "work-queue", "waits", "rereads", "runtime-calls", "managed-memory", "uneven-sample"});
+  return name_among(doubt, {"spills", "local-memory", "work-queue", "waits", "rereads", "runtime-calls",
+                            "managed-memory", "uneven-sample"});
 }
 
 std::string_view name_of(Activity activity) {

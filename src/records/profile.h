@@ -149,7 +149,17 @@ enum class Slowdown : uint8_t {
 };
 
 // Why an estimate may be further off than usual.
-enum class Doubt : uint8_t { Spills, WorkQueue, Waits, Rereads, RuntimeCalls, ManagedMemory, UnevenSample, Count };
+enum class Doubt : uint8_t {
+  Spills,
+  LocalMemory,
+  WorkQueue,
+  Waits,
+  Rereads,
+  RuntimeCalls,
+  ManagedMemory,
+  UnevenSample,
+  Count
+};
 
 // Spare elements in a shared array, at the end of each row or else at even distances.
 struct Padding {

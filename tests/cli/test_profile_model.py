@@ -1,4 +1,4 @@
-"""Single terms of the time estimate, each on a pair of kernels that differ in nothing else."""
+"""Single terms of the time estimate, each on a small kernel."""
 
 import pytest
 from conftest import Shell
@@ -42,6 +42,22 @@ __global__ void add_floats(float* out) {
   if (sums[threadIdx.x] < 0) out[0] = 0;
 }
 
+// The arrays are so far apart that they meet in the model's table of lines.
+__global__ void in_step(const float* data, float* out, int apart) {
+  float sum = 0;
+  for (int i = 0; i < 256; ++i) sum += data[i] * data[i + apart] * data[i + 2 * apart];
+  out[0] = sum;
+}
+
+__global__ void chain(int* links) { links[4096 + blockIdx.x] = 1; }
+
+// The first block follows a long chain, in an array that all blocks write.
+__global__ void follow(int* links) {
+  int next = blockIdx.x == 0 ? 4096 : 0;
+  while (links[next] != 0) next += links[next];
+  links[1 + blockIdx.x] = next;
+}
+
 int main() {
   float* data;
   cudaMalloc(&data, 64 << 20);
@@ -54,6 +70,10 @@ int main() {
   store_records<4><<<64, 256>>>(data);
   add_floats<8><<<132 * 8, 256>>>(data);
   add_floats<1><<<132 * 8, 256>>>(data);
+  in_step<<<1, 1>>>(data, data, 509 * 32);
+  cudaMemset(data, 0, 1 << 20);
+  chain<<<2000, 1>>>(reinterpret_cast<int*>(data));
+  follow<<<100, 1>>>(reinterpret_cast<int*>(data));
   return cudaDeviceSynchronize();
 }
 """
@@ -79,6 +99,18 @@ def test_a_second_pass_comes_from_dram_if_the_resident_rows_overfill_the_l2(kern
 def test_only_sectors_that_stay_partly_written_are_fetched(kernels) -> None:
     fetched = [kernels[f"store_records<{fields}>"]["metrics"]["dram_read_bytes"] for fields in (1, 4)]
     assert fetched == [64 * 256 * 16, 0]
+
+
+def test_the_fields_of_a_small_record_reach_the_l2_together(kernels) -> None:
+    assert kernels["store_records<4>"]["metrics"]["l2_write_sectors"] == 64 * 256 * 16 / 32
+
+
+def test_arrays_that_are_read_in_step_stay_cached(kernels) -> None:
+    assert kernels["in_step"]["metrics"]["l2_read_sectors"] == 3 * 256 * 4 / 32
+
+
+def test_a_chain_that_other_blocks_may_change_is_unsure(kernels) -> None:
+    assert (kernels["follow"]["doubts"], kernels["chain"]["doubts"]) == (["waits"], [])
 
 
 # What tools/profile/microbench.cu measures on an H100, in cycles of a multiprocessor for each warp's atomic.

@@ -8,107 +8,9 @@
 #include <cstdlib>
 #include <vector>
 
+#include "microbench_kernels.cuh"
+
 namespace {
-
-constexpr int kRounds = 1024;
-constexpr size_t kBufferBytes = 512 << 20;
-constexpr unsigned kCachedWords = 2 << 20;  // 8 MB: beyond any L1, within the L2.
-
-__constant__ unsigned table[64];
-__device__ long long elapsed_cycles;
-
-// What a step may use. Every word of memory is zero, which the compiler cannot know.
-struct Place {
-  unsigned* global;
-  unsigned* shared;
-  cudaTextureObject_t texture;
-};
-
-template <int Unroll, class Step>
-__global__ void chain(Place place, Step step) {
-  __shared__ unsigned shared[1024];
-  for (unsigned i = threadIdx.x; i < 1024; i += blockDim.x) shared[i] = place.global[0];
-  place.shared = shared;
-  __syncthreads();
-  auto value = step(place, {}, kRounds);
-  const long long start = clock64();
-#pragma unroll Unroll
-  for (int round = 0; round < kRounds; ++round) value = step(place, value, round);
-  if (value == 12345) place.global[0] = 1;
-  if (blockIdx.x == 0) elapsed_cycles = clock64() - start;
-}
-
-__global__ void nothing() {}
-
-__global__ void copy(const float4* in, float4* out) {
-  const size_t i = size_t{blockIdx.x} * blockDim.x + threadIdx.x;
-  out[i] = in[i];
-}
-
-// One word at the start of every `stride` words.
-__global__ void store_apart(unsigned* out, unsigned stride) {
-  out[(blockIdx.x * blockDim.x + threadIdx.x) * stride] = 0;
-}
-__global__ void load_apart(unsigned* in, unsigned stride) {
-  if (in[(blockIdx.x * blockDim.x + threadIdx.x) * stride] != 0) in[0] = 0;
-}
-
-// One block succeeds in each round, so this ends.
-__global__ void take_turns(unsigned* count) {
-  for (unsigned seen = 0, expected = 1; seen != expected;) {
-    expected = seen;
-    seen = atomicCAS(count, expected, expected + 1);
-  }
-}
-
-template <int Words>
-__global__ void use_frame(unsigned* out) {
-  volatile unsigned frame[Words] = {};
-  const unsigned start = out[0];
-  for (unsigned round = 0; round < kRounds; ++round)
-    frame[(start + round) % Words] = frame[(start + round + 1) % Words];
-  if (frame[start] != 0) out[0] = 0;
-}
-
-__device__ unsigned lane() { return threadIdx.x % 32; }
-
-// The first of `words` words that a warp has to itself in this round.
-__device__ unsigned spread(int round, unsigned words) {
-  const unsigned warp = (blockIdx.x * blockDim.x + threadIdx.x) / 32;
-  return (warp * 2654435761U + round * 40503U) * words % kCachedWords;
-}
-
-struct Sums {
-  __device__ bool operator==(float value) const { return a + b + c + d == value; }
-
-  float a, b, c, d;
-};
-
-#define EACH_OF(sums) "+f"(sums.a), "+f"(sums.b), "+f"(sums.c), "+f"(sums.d)
-
-__device__ Sums multiply_tiles(Sums sums) {
-  asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%4,%4,%4}, {%4,%4}, {%0,%1,%2,%3};"
-      : EACH_OF(sums)
-      : "r"(threadIdx.x));
-  return sums;
-}
-
-struct GroupSums {
-  __device__ bool operator==(float value) const { return a == value || b == value || c == value || d == value; }
-
-  Sums a, b, c, d;
-};
-
-// With strides of zero, one piece of shared memory stands for all of B. ptxas drops a product whose sums go unused.
-__device__ GroupSums multiply_in_group(GroupSums sums, const unsigned* shared) {
-  asm volatile(
-      "wgmma.fence.sync.aligned; wgmma.mma_async.sync.aligned.m64n32k16.f32.f16.f16 "
-      "{%0,%1,%2,%3,%4,%5,%6,%7,%8,%9,%10,%11,%12,%13,%14,%15}, {%16,%16,%16,%16}, %17, 1, 1, 1, 0;"
-      "wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;"
-      : EACH_OF(sums.a), EACH_OF(sums.b), EACH_OF(sums.c), EACH_OF(sums.d)
-      : "r"(threadIdx.x), "l"(__cvta_generic_to_shared(shared) / 16));
-  return sums;
-}
 
 int attribute(cudaDeviceAttr which) {
   int value = 0;
@@ -139,15 +41,19 @@ void print(const char* name, double value, const char* unit) { printf("%-34s %10
 
 Place place;
 
+long long last_cycles() {
+  long long cycles = 0;
+  cudaMemcpyFromSymbol(&cycles, elapsed_cycles, sizeof cycles);
+  return cycles;
+}
+
 // One block, and each step waits for the one before. A first run warms the caches, unless they are to be flushed.
 template <int Unroll = 32, class Step>
 void latency(const char* name, Step step, int threads = 32, bool cold = false) {
   chain<Unroll><<<1, threads>>>(place, step);
   if (cold) cudaMemset(place.global, 0, kBufferBytes);
   chain<Unroll><<<1, threads>>>(place, step);
-  long long cycles = 0;
-  cudaMemcpyFromSymbol(&cycles, elapsed_cycles, sizeof cycles);
-  print(name, static_cast<double>(cycles) / kRounds, "cycles of latency");
+  print(name, 1.0 * last_cycles() / kRounds, "cycles of latency");
 }
 
 // Every multiprocessor is full of warps.
@@ -157,6 +63,13 @@ void throughput(const char* name, Step step) {
   const int blocks = attribute(cudaDevAttrMultiProcessorCount) * warps / 8;
   const double ns = best_ns([&] { chain<32><<<blocks, 256>>>(place, step); }) - best_ns([] { nothing<<<1, 32>>>(); });
   print(name, to_cycles(ns) / kRounds / warps, "cycles of a multiprocessor for each warp's instruction");
+}
+
+// Only a few multiprocessors work, so the limit is their own link to the L2.
+template <class Step>
+void throughput_alone(const char* name, Step step) {
+  const double ns = best_ns([&] { chain<32><<<4, 1024>>>(place, step); }) - best_ns([] { nothing<<<1, 32>>>(); });
+  print(name, to_cycles(ns) / kRounds / 32, "cycles for each warp's instruction, with the other multiprocessors idle");
 }
 
 }  // namespace
@@ -179,6 +92,10 @@ void measure_arithmetic() {
   throughput("mma 16x8x16", STEP(Sums, return multiply_tiles(x)));
   throughput("wgmma, as 4 of 16x8x16", STEP(GroupSums, return multiply_in_group(x, at.shared)));
   latency<1>("loop around one fp32", STEP(float, return x * x + 0.25F));
+  latency<4>("24 integers", STEP(unsigned, return detour(x)));
+  latency<4>("24 integers, behind a branch", STEP(unsigned, return x == threadIdx.y ? detour(x) : x));
+  latency<4>("branch over them", STEP(unsigned, return x != threadIdx.y ? detour(x) : x));
+  latency<4>("branch that half the lanes take", STEP(unsigned, return x == lane() % 2 ? detour(x) : x));
   latency("barrier of 8 warps", STEP(unsigned, __syncthreads(); return x), 256);
   latency("barrier of 32 warps", STEP(unsigned, __syncthreads(); return x), 1024);
 }
@@ -193,6 +110,13 @@ void measure_on_chip_memory() {
   throughput("shared atomic, one address", STEP(unsigned, atomicAdd(at.shared + x, lane()); return at.shared[1]));
   throughput("shared atomic, four addresses", STEP(unsigned, atomicAdd(at.shared + lane() % 4, lane()); return x));
   throughput("constant, 32 addresses", STEP(unsigned, return table[x + lane()]));
+  throughput("constant, one address", STEP(unsigned, return table[x]));
+  throughput("constant, the loop's counter", STEP(unsigned, return (x ^ threadIdx.x) + table[round % 64]));
+  throughput(
+      "constant, 4 operands of fp32",
+      STEP(float, for (int i = 0; i < 4; ++i) x = x * x + __uint_as_float(table[(4 * round + i) % 64]); return x));
+  throughput("constant, 4 operands of integers",
+             STEP(unsigned, for (int i = 0; i < 4; ++i) x = x * x + table[(4 * round + i) % 64]; return x));
   throughput("texture", STEP(unsigned, return tex1Dfetch<unsigned>(at.texture, x + lane())));
   throughput("L1, one word", STEP(unsigned, return at.global[x + threadIdx.y]));
   throughput("L1, one line", STEP(unsigned, return at.global[x + lane()]));
@@ -213,6 +137,13 @@ void measure_device_memory() {
   throughput("L2 store, 32 sectors of 8 lines",
              STEP(unsigned, at.global[spread(round, 256) + lane() * 8] = x; return x));
   throughput("L2 store, 32 lines", STEP(unsigned, at.global[spread(round, 1024) + lane() * 32] = x; return x));
+  throughput_alone("L2 load, 4 sectors of one line",
+                   STEP(unsigned, return x + __ldcg(at.global + spread(round, 32) + lane())));
+  throughput_alone("L2 load, 32 lines",
+                   STEP(unsigned, return x + __ldcg(at.global + spread(round, 1024) + lane() * 32)));
+  throughput_alone("L2 store, 4 sectors of one line",
+                   STEP(unsigned, at.global[spread(round, 32) + lane()] = x; return x));
+  throughput_alone("L2 store, 32 lines", STEP(unsigned, at.global[spread(round, 1024) + lane() * 32] = x; return x));
   throughput("atomic, 4 sectors of one line",
              STEP(unsigned, atomicAdd(at.global + spread(round, 32) + lane(), x); return x));
   throughput("atomic, 32 lines", STEP(unsigned, atomicAdd(at.global + spread(round, 1024) + lane() * 32, x); return x));
@@ -228,6 +159,12 @@ void measure_device_memory() {
   throughput("atomic, one integer", STEP(unsigned, if (lane() == 0) atomicAdd(at.global, x); return x));
   throughput("atomic, one float",
              STEP(float, if (lane() == 0) atomicAdd(reinterpret_cast<float*>(at.global), x); return x));
+  throughput("atomic, floats of one line",
+             STEP(float, atomicAdd(reinterpret_cast<float*>(at.global) + lane(), x); return x));
+  throughput("atomic, doubles of two lines",
+             STEP(double, atomicAdd(reinterpret_cast<double*>(at.global) + lane(), x); return x));
+  throughput("atomic, one double",
+             STEP(double, if (lane() == 0) atomicAdd(reinterpret_cast<double*>(at.global), x); return x));
 
   auto* vectors = reinterpret_cast<float4*>(place.global);
   const size_t count = kBufferBytes / 2 / sizeof(float4);
@@ -269,19 +206,25 @@ void measure_transfers() {
   print("4 bytes, device to pageable", ns(pageable.data(), place.global, 4), "ns");
 }
 
-// The estimate has published or derived values for these, since no card has run them yet.
-void measure_derived_terms() {
+void measure_retries_and_local_memory() {
   const auto add_float = [](int addresses) {
     return [addresses] __device__(const Place& at, float x, int) {
-      return atomicAdd(reinterpret_cast<float*>(at.shared) + threadIdx.x % addresses, x);
+      return atomicAdd(reinterpret_cast<float*>(at.shared) + threadIdx.x % addresses, x * 0 + 1);
     };
   };
   latency("shared float atomic, 1 round", add_float(32));
   latency("shared float atomic, 32 rounds", add_float(1));
   latency("shared float atomic, 256 rounds", add_float(1), 256);
   throughput("shared float atomic, 1 round", add_float(256));
+  latency("shared float atomic, 1024 rounds", add_float(1), 1024);
+  throughput("shared float atomic, 8 rounds", add_float(32));
+  throughput("shared float atomic, 32 rounds", add_float(8));
+  throughput("shared float atomic, 256 rounds", add_float(1));
   latency("store and fence", STEP(unsigned, at.global[lane()] = x; __threadfence(); return x));
   latency("two fp64 divisions", STEP(double, return 3. / (x + 1.5) + 2. / (x + 2.5)));
+  latency("L1, then fp32 division", STEP(float, return 3.F / (x + __uint_as_float(at.global[round]) + 1.5F)));
+  throughput("fp32 root", STEP(float, return sqrtf(x + 1)));
+  throughput("fp64 root", STEP(double, return sqrt(x + 1)));
   throughput("fp64 with a long literal", STEP(double, return x * 0.1 + 0.3 * round));
   throughput("shared, beside 4 fp32", STEP(float, for (int i = 0; i < 4; ++i) x = x * x;
                                            return x + reinterpret_cast<volatile float*>(at.shared)[lane()]));
@@ -313,6 +256,36 @@ void measure_derived_terms() {
   frames("frames of 1024 bytes", use_frame<256>);
 }
 
+void measure_caches() {
+  const int multiprocessors = attribute(cudaDevAttrMultiProcessorCount);
+  const auto records = [](int words, auto kernel) {
+    constexpr int kBlocks = 8192;
+    const double ns = best_ns([&] { kernel<<<kBlocks, 256>>>(place.global, place.global + kBlocks * 256); });
+    printf("with %d words in a record:\n", words);
+    print("  stores", to_cycles(ns) * attribute(cudaDevAttrMultiProcessorCount) / kBlocks / 8, "cycles for a warp");
+  };
+  records(2, store_records<2>);
+  records(3, store_records<3>);
+  records(4, store_records<4>);
+  records(5, store_records<5>);
+  records(6, store_records<6>);
+  records(8, store_records<8>);
+  records(16, store_records<16>);
+  cudaMemset(place.global, 0, kBufferBytes);
+  // Only Nsight Compute can empty the instruction caches. Give it --kernel-name run_once.
+  for (const auto kernel :
+       {run_once<64>, run_once<1024>, run_once<4096>, run_once<7168>, run_once<9216>, run_once<16384>})
+    kernel<<<multiprocessors, 32>>>(nullptr, 0);
+  for (const unsigned lines : {8, 16, 24, 32, 36, 40, 48, 64}) {
+    constexpr int kWarps = 32;
+    cudaMemset(place.global, 0, kBufferBytes);
+    cudaFuncSetAttribute(read_twice, cudaFuncAttributePreferredSharedMemoryCarveout, 0);
+    read_twice<<<multiprocessors, kWarps * 32>>>(place.global, lines * 2);
+    printf("with %u KB on each multiprocessor:\n", lines * 2 * kWarps / 8);
+    print("  second pass", last_cycles() / (2.0 * lines * kWarps), "cycles for each line");
+  }
+}
+
 int main() {
   cudaMalloc(&place.global, kBufferBytes);
   cudaMemset(place.global, 0, kBufferBytes);
@@ -326,7 +299,8 @@ int main() {
   measure_device_memory();
   measure_launches();
   measure_transfers();
-  measure_derived_terms();
+  measure_retries_and_local_memory();
+  measure_caches();
   const cudaError_t status = cudaDeviceSynchronize();
   if (status != cudaSuccess) fprintf(stderr, "%s\n", cudaGetErrorString(status));
   return status;

@@ -78,8 +78,9 @@ std::string marks_of(const KernelProfile& kernel) {
 
 constexpr support::EnumArray<Doubt, const char*> kReasons{
     {"ptxas does not say which of its spills are inside loops",
+     "its local arrays overfill the caches, and what stays there depends on the order of its accesses",
      "its threads take work from a queue, which is assumed to spread evenly",
-     "its threads wait for other blocks, and how long depends on their order on the GPU",
+     "its threads depend on other blocks, and for how long depends on their order on the GPU",
      "it rereads more data than the L2 holds, so it may take much longer",
      "the time of printf, malloc and launches from the device is left out",
      "the time to move managed memory to the GPU is left out, and a first touch can take far longer",
