@@ -36,7 +36,7 @@ struct Window {
   std::byte* contents = nullptr;
 };
 
-// The memory that holds most of a launch's buffers. Scalar code keeps it in registers, and tries it before any Window.
+// The memory that holds most of a launch's buffers. Light code keeps it in registers, and tries it before any Window.
 // It leaves out a margin at both ends, so one test serves all the accesses near an address.
 struct MainRange {
   static constexpr int64_t kMargin = 256;

@@ -27,8 +27,9 @@ constexpr double kLookingPerOperation = 2e-6;
 constexpr double kStartingCompiler = 0.02;
 constexpr double kCompilingNode = 0.1e-3;
 constexpr double kCompilingAccess = 2e-3;
-// A launch that has to wait for its code gets a quick version first, if the good one would take longer than this.
+// A kernel gets a quick version first, if the good one would take longer than this.
 constexpr double kLongestWait = 0.2;
+constexpr double kCostOfQuick = 0.2;  // As a part of the good one's.
 
 double cost_of_compiling(const Program& program) {
   double seconds = kStartingCompiler;
@@ -80,7 +81,10 @@ class Jit::Candidate {
     is_urgent ? lock.lock() : static_cast<void>(lock.try_lock());
     if (!lock || is_settled_) return;
     const auto must_compile = [&] { return is_urgent && contest_.size() == 0; };
-    const auto pays = [&] { return must_compile() || risked_part_ * seconds_ + saved_part_ * ahead >= cost_; };
+    const auto pays = [&] {
+      const double cost = versions_.front().is_quick ? kCostOfQuick * cost_ : cost_;
+      return must_compile() || risked_part_ * seconds_ + saved_part_ * ahead >= cost;
+    };
     try {
       if (!program_ && pays()) look_in_cache(launch);
       if (program_ && !versions_.empty() && !job_.valid() && pays()) start_job(must_compile());
@@ -110,7 +114,7 @@ class Jit::Candidate {
     if (relies_on_handlers(*program_)) risked_part_ = saved_part_ = kSavedPartWithHandlers;
     while (!versions_.empty() && adopt_cached(launch)) {
     }
-    if (jit_.options_.compiles_all && !jit_.options_.width && contest_.size() == 0 && cost_ > kLongestWait) {
+    if (!jit_.options_.width && contest_.size() == 0 && cost_ > kLongestWait) {
       versions_.insert(versions_.begin(), {.is_quick = true});
       adopt_cached(launch);
     }

@@ -65,7 +65,7 @@ Slices::Slices(const CompiledKernel& kernel, engine::Cluster& cluster)
                                 .thread_bank = warps_[thread / kWarpSize].warp().bank(Bank::Thread)};
   }
   prepare();
-  if (sizes_.width == 1) find_main_range(warps_[0].warp().launch());
+  find_main_range(warps_[0].warp().launch());
 }
 
 void Slices::enter_block(const engine::Block& block) {

@@ -38,12 +38,17 @@ void Cluster::start(uint64_t index, Observer* observer, const Tier* tier) {
   if (observer != nullptr) index = observer->choose_cluster(launch_, index);
   // Dividing takes as long as a light block's first slice, and the next in the row needs none.
   const bool is_next = index == cluster_grid_.linear(position_) + 1 && position_.x + 1 < cluster_grid_.x;
-  const Dim3 at = position_ = is_next ? Dim3{position_.x + 1, position_.y, position_.z} : cluster_grid_.position(index);
-  if (observer != nullptr) observer = observer->observer_of(at);
+  // Field by field. A wider load of what was just stored would wait until the last block's stores have reached memory.
+  if (is_next) {
+    ++position_.x;
+  } else {
+    position_ = cluster_grid_.position(index);
+  }
+  if (observer != nullptr) observer = observer->observer_of(position_);
   const Dim3& shape = launch_.cluster;
   for (Block& block : blocks_) {
-    const Dim3 inside = shape.position(block.rank);
-    block.start({at.x * shape.x + inside.x, at.y * shape.y + inside.y, at.z * shape.z + inside.z});
+    const Dim3 inside = block.rank == 0 ? Dim3{0, 0, 0} : shape.position(block.rank);
+    block.start({position_.x * shape.x + inside.x, position_.y * shape.y + inside.y, position_.z * shape.z + inside.z});
     block.observer = observer;
     for (const Op& op : launch_.kernel->per_block.ops) op.run[0](op, warp_of(block, 0).warp());
     if (observer != nullptr) observer->on_block_start(block);

@@ -33,6 +33,7 @@ class AccessEmitter {
   void try_as_swizzled(const Item& address);
   Term swizzled(Term vector, const Term& bits);
   void move_strided(const Item& address, Label otherwise);
+  void move_vectors(const Places& places);
   void move_once(const Term& place);
   void load_vectors(const Places& places);
   Term interleaved(int first, int count);

@@ -58,9 +58,10 @@ std::vector<Term> AccessEmitter::run() {
     const Places places = bounds_.in_local(address, otherwise);
     places.offsets ? move_lanes(places) : move_once(places.base);
   };
-  if (width_ == 1 && bounds_.can_use_main_range())
+  if (bounds_.can_use_main_range())
     attempt([&](Label otherwise) {
       const Term place = bounds_.in_main_range(address.base, otherwise);
+      if (width_ > 1) return move_vectors({place, {}, access_.size});
       prefetch_along_walk(place);
       move_once(place);
     });
@@ -181,7 +182,10 @@ void AccessEmitter::move_strided(const Item& address, Label otherwise) {
   const int64_t stride = address.shape.step();
   if (!moves_whole_vectors(stride)) return move_lanes(bounds_.strided(address, access_.size, otherwise));
   const Places places = bounds_.strided(address, std::max<int64_t>(stride, access_.size), otherwise);
-  if (stride == 0) return move_once(places.base);
+  stride == 0 ? move_once(places.base) : move_vectors(places);
+}
+
+void AccessEmitter::move_vectors(const Places& places) {
   if (access_.space == Space::Global) prefetch_for_later(places);
   access_.kind == Kind::Load ? load_vectors(places) : store_vectors(interleaved(0, count_), machine_.mask(), places);
 }

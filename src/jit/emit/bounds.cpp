@@ -105,8 +105,17 @@ Places Bounds::in_local(const Item& address, Label otherwise) {
 }
 
 bool Bounds::can_use_main_range() const {
-  return (access_.space == Space::Global || access_.space == Space::Generic) && immediate_ % access_.size == 0 &&
-         std::abs(immediate_) + access_.size <= MainRange::kMargin;
+  if ((access_.space != Space::Global && access_.space != Space::Generic) || immediate_ % access_.size != 0 ||
+      std::abs(immediate_) + access_.size * machine_.width() > MainRange::kMargin)
+    return false;
+  if (machine_.width() == 1) return true;
+  // Each round first works out the arrays' lengths, and each access is emitted twice.
+  constexpr size_t kMaxNodes = 100;
+  const Plan& plan = machine_.plan();
+  return access_.space == Space::Global && access_.kind != engine::Access::Kind::Atomic &&
+         access_.mode != engine::Access::Mode::Address && plan.shapes[node_.sources[0]] == Shape{.stride = 1} &&
+         plan.program.node_count <= kMaxNodes && !plan.runs_by_warps &&
+         std::ranges::count(plan.program.blocks, Flow::Barrier, &ProgramBlock::flow) == 0;
 }
 
 // Not an invariant, since a detour can find the range.
@@ -125,12 +134,12 @@ Term Bounds::in_main_range(const Term& address, Label otherwise) {
     return ir_.offset(ir_.offset(contents, offset), immediate_);
   }
   // The array is the same for the whole block, so its length up to the end of the range is too.
-  const Term array = machine_.read(node_.sources.back()).base;
+  const Term array = ir_.at_entry([&] { return machine_.read(node_.sources.back()).base; });
   const Term offset = ir_.at_entry([&] { return ir_.binary("sub", array, start); });
   const Term length = ir_.at_entry([&] {
     const Term first = in_units(ir_.binary("add", offset, MainRange::kMargin + std::min<int64_t>(immediate_, 0)));
     const Term count = ir_.intrinsic("usub.sat", {ir_.binary("lshr", size, shift_), first});
-    return ir_.resized(ir_.intrinsic("umin", {count, constant(kWide, INT32_MAX)}), 32);
+    return ir_.resized(ir_.intrinsic("umin", {count, constant(kWide, INT32_MAX - engine::kWarpSize)}), 32);
   });
   const Term index = machine_.exact(machine_.read(node_.sources[0])).base;
   ir_.require(ir_.binary("icmp ult", index, length), otherwise);

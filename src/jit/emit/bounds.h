@@ -23,7 +23,7 @@ class Bounds {
   // For any address. The lanes that are not running get an address that is safe to read.
   Places scattered(const Item& address, Label otherwise);
 
-  // For scalar code, and an access that can_use_main_range(). Quicker than `strided`.
+  // For scalar code, or for consecutive elements of an array. Quicker than `strided`.
   bool can_use_main_range() const;
   Term in_main_range(const Term& address, Label otherwise);
   // For a local address, or a generic one that is to be tried as such. The offsets are a scalar if it is uniform.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <bit>
+#include <utility>
 
 #include "engine/run/simd.h"
 
@@ -45,6 +46,14 @@ bool has_recent_avx512() {
 #if defined(__x86_64__)
   return engine::simd_level() == engine::SimdLevel::Avx512 && __builtin_cpu_supports("avx512vbmi") &&
          __builtin_cpu_supports("avx512vnni") && __builtin_cpu_supports("avx512bf16");
+#else
+  return false;
+#endif
+}
+
+bool is_zen_5() {
+#if defined(__x86_64__)
+  return __builtin_cpu_is("amd") && __builtin_cpu_supports("avx512vp2intersect");
 #else
   return false;
 #endif
@@ -244,9 +253,11 @@ void Ir::prefetch(const Term& pointer) {
 }
 
 Term Ir::at_entry(const std::function<Term()>& emit) {
+  if (std::exchange(is_at_entry_, true)) return emit();
   std::swap(body_, entry_);
   Term result = emit();
   std::swap(body_, entry_);
+  is_at_entry_ = false;
   return result;
 }
 

@@ -13,6 +13,8 @@ namespace warpwise::jit {
 // That of Zen 4, Sapphire Rapids and their successors. It has instructions on bytes, and its gathers have not been
 // slowed down by a microcode update.
 bool has_recent_avx512();
+// Or a successor.
+bool is_zen_5();
 
 struct Type {
   enum class Kind : uint8_t { Integer, Real, Pointer };
@@ -146,6 +148,7 @@ class Ir {
 
   uint32_t names_ = 0;
   Label current_{};
+  bool is_at_entry_ = false;
   std::string entry_;
   std::string body_;
   std::set<Label> targets_;

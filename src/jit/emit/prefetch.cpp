@@ -9,8 +9,10 @@ namespace {
 constexpr int64_t kLineBytes = 64;
 constexpr int64_t kBlocksAhead = 2;
 constexpr int64_t kBytesAheadInLoops = 256;
-// Any further, and a plain stream is slower on a Zen 4 than with no prefetch at all.
-constexpr int64_t kBytesAhead = 512;
+constexpr int64_t kBytesAheadInWalks = 512;
+
+// Beyond 512 bytes, a plain stream is slower on a Zen 4 than with no prefetch at all. A Zen 5 gains a fifth from more.
+int64_t bytes_ahead() { return is_zen_5() ? 2048 : 512; }
 
 // Whether the innermost loop around the block has a barrier, as a loop over tiles does.
 bool is_once_a_round(const Plan& plan, uint32_t block) {
@@ -29,7 +31,7 @@ void AccessEmitter::prefetch_for_later(const Places& places) {
     if (has_one_row || !is_once_a_round(machine_.plan(), machine_.block())) return;
   }
   if (!is_first_in_its_line()) return;
-  if (has_one_row) return prefetch(ir_.offset(places.base, kBytesAhead), places);
+  if (has_one_row) return prefetch(ir_.offset(places.base, bytes_ahead()), places);
   // Assumes that the address step from the slice's last block or tile to this one repeats for the next.
   const Term last = machine_.in_slice(machine_.reserve_in_slice(sizeof(uint64_t)));
   const Term now = ir_.cast("ptrtoint", places.base, kWide);
@@ -42,7 +44,7 @@ void AccessEmitter::prefetch_for_later(const Places& places) {
 // The next threads usually go on where this one ends, as in the rows of a sparse matrix.
 void AccessEmitter::prefetch_along_walk(const Term& place) {
   if (access_.kind == Kind::Load && machine_.plan().stepping.contains(node_.address) && is_first_in_its_line())
-    ir_.prefetch(ir_.offset(place, kBytesAhead));
+    ir_.prefetch(ir_.offset(place, kBytesAheadInWalks));
 }
 
 void AccessEmitter::prefetch(const Term& start, const Places& like) {

@@ -169,7 +169,7 @@ KERNEL(collatz) {
   out[ID] = steps;
 }
 
-// A mixture that was written after the compiler had been tuned on those above
+// A mixture
 
 KERNEL(relax_labels) {
   uint label = random[ID];
@@ -245,4 +245,119 @@ KERNEL(random_walk) {
     place = fabs(place + (state >> 8) * 0x1p-24f - 0.5f);
   }
   out[ID] = place;
+}
+
+// The compiler has not been tuned on those from here on
+
+// Counts the values that two neighbouring rows share, as a count of triangles does.
+KERNEL(intersect_rows) {
+  int i = starts[ID], j = starts[ID + 1], common = 0;
+  while (i < starts[ID + 1] && j < starts[ID + 2]) {
+    const uint left = 4 * (i - starts[ID]) + random[i] % 4, right = 4 * (j - starts[ID + 1]) + random[j] % 4;
+    common += left == right ? 1 : 0;
+    i += left <= right ? 1 : 0;
+    j += right <= left ? 1 : 0;
+  }
+  out[ID] = common;
+}
+
+KERNEL(find_roots) {
+  uint node = ID;
+  int depth = 0;
+  for (; node > 64; ++depth) node = random[node] % node;
+  out[ID] = node + depth;
+}
+
+KERNEL(segment_maxima) {
+  float greatest = 0;
+  for (int at = starts[ID]; at < starts[ID + 1]; ++at) greatest = fmax(greatest, rising[at] * (random[at] >> 24));
+  out[ID] = greatest;
+}
+
+KERNEL(edit_distance) {
+  int row[13];
+  for (int j = 0; j <= 12; ++j) row[j] = j;
+  for (int i = 0; i < starts[2] % 8 + 12; ++i) {
+    int diagonal = row[0]++;
+    for (int j = 1; j <= 12; ++j) {
+      const int changed = diagonal + (random[ID + i] % 4 != random[ID + 64 + j] % 4 ? 1 : 0);
+      diagonal = row[j];
+      row[j] = min(changed, min(row[j], row[j - 1]) + 1);
+    }
+  }
+  out[ID] = row[12];
+}
+
+KERNEL(median_of_five) {
+  const int at = min(ID, kCount - 5);
+  const uint a = random[at], b = random[at + 1], c = random[at + 2], d = random[at + 3], e = random[at + 4];
+  const uint low = max(min(a, b), min(c, d)), high = min(max(a, b), max(c, d));
+  out[ID] = max(min(low, high), min(max(low, high), e)) >> 8;
+}
+
+KERNEL(resample) {
+  const float x = ID % 2048 * 0.7f + ID / 2048 * 0.1f, y = ID / 2048 * 0.9f;
+  const int column = (int)x, row = (int)y, at = row * 2048 + column;
+  const float right = x - column, down = y - row;
+  const float upper = rising[at] + right * (rising[at + 1] - rising[at]);
+  out[ID] = upper + down * (rising[at + 2048] + right * (rising[at + 2049] - rising[at + 2048]) - upper);
+}
+
+KERNEL(softmax_rows) {
+  SHARED float sums[kBlock];
+  const float power = sums[OWN] = exp(4 * rising[ID] - 2);
+  for (int distance = kBlock / 2; distance > 0; distance /= 2) {
+    SYNC();
+    if (OWN < distance) sums[OWN] += sums[OWN + distance];
+  }
+  SYNC();
+  out[ID] = power / sums[0];
+}
+
+KERNEL(compact_block) {
+  SHARED int places[kBlock];
+  const int kept = random[ID] % 3 == 0 ? 1 : 0;
+  places[OWN] = kept;
+  for (int distance = 1; distance < kBlock; distance *= 2) {
+    SYNC();
+    const int earlier = OWN >= distance ? places[OWN - distance] : 0;
+    SYNC();
+    places[OWN] += earlier;
+  }
+  if (kept != 0) out[ID - OWN + places[OWN] - 1] = rising[ID];
+}
+
+KERNEL(hit_spheres) {
+  const float x = ID % 512 / 512.0f, y = ID / 512 / 512.0f;
+  float nearest = 9;
+  for (int sphere = 0; sphere < 48; ++sphere) {
+    const float dx = x - rising[random[sphere] % 65536], dy = y - rising[random[sphere + 48] % 65536];
+    const float inside = 0.01f - dx * dx - dy * dy;
+    if (inside > 0) nearest = fmin(nearest, 1 + rising[sphere * 999] - sqrt(inside));
+  }
+  out[ID] = nearest;
+}
+
+KERNEL(checksums) {
+  uint sum = ID;
+  for (int word = 0; word < 8; ++word) {
+    sum ^= random[word * (kCount / 8) + ID];
+    for (int byte = 0; byte < 4; ++byte) sum = random[sum % 256] ^ sum >> 8;
+  }
+  out[ID] = sum >> 8;
+}
+
+KERNEL(step_particles) {
+  GLOBAL const float* own = rising + 4 * ID;
+  const float speed = sqrt(own[0] * own[0] + own[1] * own[1] + own[2] * own[2]) + 1;
+  for (int axis = 0; axis < 3; ++axis) out[4 * ID + axis] = own[axis] + own[3] * own[axis] / speed;
+}
+
+KERNEL(count_in_block) {
+  SHARED uint counts[kBlock];
+  counts[OWN] = 0;
+  SYNC();
+  for (int i = ID; i < kCount; i += THREADS) atomic_add(&counts[random[i] >> 24], 1);
+  SYNC();
+  out[ID] = counts[OWN];
 }

@@ -17,7 +17,10 @@
   X(clamped_filter, 22) X(row_products, 13) X(global_histogram, 21) X(half_scale, 22) X(fast_functions, 22) \
   X(calls, 20) X(collatz, 17) \
   X(relax_labels, 18) X(padded_rows, 18) X(decision_trees, 17) X(match_length, 22) X(rank_sort, 17) \
-  X(nearest_centre, 18) X(normalise_rows, 19) X(random_walk, 18)
+  X(nearest_centre, 18) X(normalise_rows, 19) X(random_walk, 18) \
+  X(intersect_rows, 17) X(find_roots, 19) X(segment_maxima, 18) X(edit_distance, 17) X(median_of_five, 22) \
+  X(resample, 21) X(softmax_rows, 22) X(compact_block, 21) X(hit_spheres, 18) X(checksums, 19) \
+  X(step_particles, 20) X(count_in_block, 16)
 // clang-format on
 
 namespace workloads {
