@@ -1,6 +1,6 @@
 // Float matmul without packing, for products too small, thin or shallow to repay it.
 //
-// Each warp computes a tile of 16 or 32 by 16 or 32 sums in fp64. A block's warps lie side by side, where they share
+// Each warp computes a tile of 16x16, 32x16 or 32x32 sums in fp64. A block's warps lie side by side, where they share
 // panels, or one behind the other along k, and then add their sums in shared memory. Where that would not fill the
 // device, k is also cut into slices.
 #include <algorithm>
@@ -243,8 +243,9 @@ void launch_tiles(const Product<float>& product, const Division& division, doubl
 void multiply(const Product<float>& product, std::byte* scratch, cudaStream_t stream) {
   const Division division = best_division(shape_of(product));
   const bool high = division.block.tile_rows == kWide, wide = division.block.tile_columns == kWide;
-  const auto launcher = high ? (wide ? launch_tiles<kWide, kWide> : launch_tiles<kWide, kNarrow>)
-                             : (wide ? launch_tiles<kNarrow, kWide> : launch_tiles<kNarrow, kNarrow>);
+  const auto launcher = wide   ? launch_tiles<kWide, kWide>
+                        : high ? launch_tiles<kWide, kNarrow>
+                               : launch_tiles<kNarrow, kNarrow>;
   double* partial = division.slices > 1 ? reinterpret_cast<double*>(scratch) : nullptr;
   launcher(product, division, partial, stream);
   if (partial != nullptr) hopper::add_slices(partial, division.slices, product.c, stream);

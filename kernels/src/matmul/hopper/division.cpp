@@ -11,14 +11,14 @@
 namespace warpwise::kernels::direct {
 namespace {
 
-// These shapes and the constants below, in microseconds, were fitted to the times of about 4,700 products on an H100.
+// These shapes and the constants below, in microseconds, were fitted to the times of about 6,000 products on an H100.
+// Tiles of 16 by 32 were the best too seldom to make up for the times when they were chosen wrongly.
 constexpr BlockShape kBlockShapes[] = {
-    {kWide, kWide, 2, 2, 1},     {kWide, kWide, 2, 1, 2},     {kWide, kWide, 1, 4, 1},     {kWide, kWide, 1, 2, 2},
-    {kWide, kNarrow, 4, 1, 1},   {kWide, kNarrow, 2, 2, 2},   {kWide, kNarrow, 2, 1, 2},   {kWide, kNarrow, 1, 8, 1},
-    {kNarrow, kWide, 8, 1, 1},   {kNarrow, kWide, 4, 2, 1},   {kNarrow, kWide, 4, 1, 1},   {kNarrow, kWide, 2, 2, 2},
-    {kNarrow, kWide, 2, 2, 1},   {kNarrow, kWide, 2, 1, 4},   {kNarrow, kWide, 2, 1, 2},   {kNarrow, kWide, 1, 4, 2},
-    {kNarrow, kWide, 1, 4, 1},   {kNarrow, kWide, 1, 2, 2},   {kNarrow, kNarrow, 2, 1, 4}, {kNarrow, kNarrow, 2, 1, 2},
-    {kNarrow, kNarrow, 1, 4, 2}, {kNarrow, kNarrow, 1, 4, 1}, {kNarrow, kNarrow, 1, 2, 2}, {kNarrow, kNarrow, 1, 1, 4},
+    {kWide, kWide, 4, 1, 1},     {kWide, kWide, 2, 2, 1},     {kWide, kWide, 2, 1, 2},     {kWide, kWide, 1, 4, 1},
+    {kWide, kNarrow, 4, 1, 1},   {kWide, kNarrow, 2, 1, 2},   {kWide, kNarrow, 1, 8, 1},   {kWide, kNarrow, 1, 4, 2},
+    {kWide, kNarrow, 1, 4, 1},   {kWide, kNarrow, 1, 2, 4},   {kWide, kNarrow, 1, 2, 2},   {kNarrow, kNarrow, 4, 1, 2},
+    {kNarrow, kNarrow, 2, 1, 4}, {kNarrow, kNarrow, 2, 1, 2}, {kNarrow, kNarrow, 1, 4, 2}, {kNarrow, kNarrow, 1, 4, 1},
+    {kNarrow, kNarrow, 1, 2, 4}, {kNarrow, kNarrow, 1, 2, 2}, {kNarrow, kNarrow, 1, 1, 4},
 };
 
 // As many as their registers and their stages leave room for.
@@ -39,10 +39,10 @@ struct Reading {
   Reading(bool by_k, int64_t rows, int64_t k, int block_rows, const BlockShape& block) {
     const bool by_vectors = is_whole_vectors(by_k ? k : rows);
     const int run = by_k ? kWarpDepth * block.deep : block_rows;  // Memory delivers short runs slowly.
-    microseconds_per_row = by_vectors ? 0 : 1.9e-4;
-    bytes = sizeof(float) * rows * k * (1 + (by_vectors || by_k ? 1 : 1.6) / run);
+    microseconds_per_row = by_vectors ? 0 : 2.4e-4;
+    bytes = sizeof(float) * rows * k * (1 + (by_vectors || by_k ? 1 : 1.7) / run);
     bytes_per_panel =
-        sizeof(float) * at_most(rows, block_rows) * kWarpDepth * block.deep * (by_vectors ? 1 : 1 + 5.2 / run);
+        sizeof(float) * at_most(rows, block_rows) * kWarpDepth * block.deep * (by_vectors ? 1 : 1 + 6.8 / run);
   }
 
   double microseconds_per_row;  // For copying single floats.
@@ -52,9 +52,9 @@ struct Reading {
 
 double microseconds(const ProductShape& shape, const Division& division, int64_t blocks_each) {
   constexpr double kLaunch = 4.6, kSecondLaunch = 2, kPerPartialSum = 2.5e-6;
-  constexpr double kCachedBytes = 32e6, kPerByte = 3.5e-7, kPerCachedByte = 2.2e-7;
-  constexpr double kPerProduct = 5.3e-5, kPerWarp = 0.038, kPerSumInVectors = 3.9e-5, kPerOtherSum = 9e-5;
-  constexpr double kWaitPerDepth = 0.285, kWaitPerPanel = 0.15, kWaitPerWork = 2.1, kPerByteOfBlock = 1.46e-5;
+  constexpr double kCachedBytes = 32e6, kPerByte = 3.5e-7, kPerCachedByte = 2e-7;
+  constexpr double kPerProduct = 5.2e-5, kPerWarp = 0.037, kPerSumInVectors = 4.7e-5, kPerOtherSum = 9.5e-5;
+  constexpr double kWaitPerDepth = 0.27, kWaitPerPanel = 0.14, kWaitPerWork = 2, kPerByteOfBlock = 1.34e-5;
   const BlockShape& block = division.block;
   const Reading a(shape.a_by_k, shape.m, shape.k, block.tile_rows * block.down, block);
   const Reading b(shape.b_by_k, shape.n, shape.k, block.tile_columns * block.across, block);
