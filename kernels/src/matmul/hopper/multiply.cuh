@@ -95,10 +95,10 @@ __device__ void produce(const PackedProduct<T>& product, Ring& ring, Method meth
   });
 }
 
-// After its last tile, a warp has nothing better to do than to write it.
+// After its last tile, a warp has nothing better to do than to write it. Integers take so long that they gain nothing.
 template <class T>
 __device__ bool is_written_directly(const Output<T>& c, bool is_last) {
-  return is_last && c.aligned;
+  return c.aligned && (is_last || !std::is_same_v<T, float>);
 }
 
 template <class T>
