@@ -132,22 +132,29 @@ __device__ void compute_tiles(const PackedProduct<T>& product, StripBuffer<T>& b
 
 template <class T>
 __device__ void consume(const PackedProduct<T>& product, SharedMemory<T>& shared, int group, Method method) {
-  Consumer consumer(shared.ring, group * kWarpgroupRows);
   StripBuffer<T>& buffer = shared.strips[Strip::own_index()];
   const PackedOperands<T>& operands = product.operands;
   if constexpr (!std::is_same_v<T, float>) {
+    Consumer consumer(shared.ring, group * kWarpgroupRows);
     compute_tiles(product, buffer, [&](const Strip&, Fragment<T>& sums) {
       accumulate_bytes(consumer, operands.a.slabs.count, sums);
       return true;
     });
-  } else if (method != Method::Plain) {
-    compute_tiles(product, buffer, [&](const Strip& strip, Fragment<T>& sums) {
-      return sum_three_parts(operands, consumer, strip, method == Method::Cancelling, sums);
-    });
   } else {
-    compute_tiles(product, buffer, [&](const Strip& strip, Fragment<T>& sums) {
-      return sum_two_parts(operands, consumer, strip, sums);
-    });
+    // Code beyond the first 64 KB takes five times as long to fetch, which shows in small products. The compiler would
+    // put an `else` first, so the shuffle hides that this is one.
+    if (method == Method::Plain) {
+      Consumer consumer(shared.ring, group * kWarpgroupRows);
+      compute_tiles(product, buffer, [&](const Strip& strip, Fragment<T>& sums) {
+        return sum_two_parts(operands, consumer, strip, sums);
+      });
+    }
+    if (__shfl_sync(kWholeWarp, method != Method::Plain, 0)) {
+      Consumer consumer(shared.ring, group * kWarpgroupRows);
+      compute_tiles(product, buffer, [&](const Strip& strip, Fragment<T>& sums) {
+        return sum_three_parts(operands, consumer, strip, method == Method::Cancelling, sums);
+      });
+    }
   }
 }
 
