@@ -29,7 +29,7 @@ constexpr double kCompilingNode = 0.1e-3;
 constexpr double kCompilingAccess = 2e-3;
 // A kernel gets a quick version first, if the good one would take longer than this.
 constexpr double kLongestWait = 0.2;
-constexpr double kCostOfQuick = 0.2;  // As a part of the good one's.
+constexpr double kCostOfQuick = 0.3;  // As a part of the good one's.
 
 double cost_of_compiling(const Program& program) {
   double seconds = kStartingCompiler;

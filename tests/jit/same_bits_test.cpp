@@ -264,6 +264,14 @@ TEST(SameBits, OfRowsOfUnevenLengthAtBothEndsOfMemory) {
     TWICE: shl.b32 result, result, 1;)");
 }
 
+// The last warps leave the range that one comparison covers.
+TEST(SameBits, OfConsecutiveElementsUpToTheEndOfMemory) {
+  expect_same_bits(R"(
+      add.u32 r1, id, 0x7FF00; mul.wide.s32 d1, r1, 4; add.u64 d1, d9, d1;
+      ld.global.u32 r2, [d1+-8]; ld.global.u32 r3, [d1]; xor.b32 result, r2, r3;)",
+                   {.blocks = 4, .threads = 64});
+}
+
 TEST(SameBits, OfALoopWhoseSlicesSpanRows) {
   const std::string body = R"(
       mov.u32 r4, %tid.y; mad.wide.u32 d1, r4, 256, d9; mov.u32 r3, %tid.x; mad.wide.u32 d1, r3, 4, d1;
@@ -389,6 +397,10 @@ TEST(SameFault, JustBeyondEachKindOfTest) {
            "mad.wide.u32 d1, id, 4, d9; ld.global.u32 result, [d1+0x1FFE04];",
            "mad.wide.s32 d1, id, -4, base; st.global.u32 [d1+504], id;",
            "mad.wide.u32 d1, id, 4, d9; ld.global.u32 result, [d1+2];",
+           "add.u32 r1, id, 0x7FF81; mul.wide.u32 d1, r1, 4; add.u64 d1, d9, d1; ld.global.u32 result, [d1];",
+           "add.u32 r1, id, 0x7FF61; mul.wide.s32 d1, r1, 4; add.u64 d1, d9, d1; st.global.u32 [d1+128], id;",
+           "mul.wide.s32 d1, id, 4; add.u64 d1, base, d1; st.global.u32 [d1+-4], id;",
+           "add.u64 d2, d9, 2; mul.wide.s32 d1, id, 4; add.u64 d1, d2, d1; ld.global.u32 result, [d1];",
            "xor.b32 r1, id, 5; mad.wide.u32 d1, r1, 4, d9; ld.global.u32 result, [d1+0x1FFE04];",
            "xor.b32 r1, id, 5; mad.wide.s32 d1, r1, 8, base; st.global.u32 [d1+-4], id;",
            "xor.b32 r1, id, 5; mad.wide.u32 d1, r1, 12, d9; ld.global.u32 result, [d1+0x1FFA0C];",

@@ -37,6 +37,21 @@ TEST(Tiering, SwitchesWithinALongLaunch) {
   EXPECT_TRUE(recording.said("was compiled")) << recording.verdict;
 }
 
+TEST(Tiering, CompilesALargeKernelQuicklyFirst) {
+  std::vector<std::string> verdicts;
+  Jit jit({.codegen = WARPWISE_CODEGEN,
+           .report = [&](const engine::Launch&, const std::string& text) { verdicts.push_back(text); }});
+  std::string body = "mov.u32 r0, 200; LOOP:";
+  for (int load = 0; load < 120; ++load) body += "ld.global.u32 r1, [base+0x200000]; add.u32 result, result, r1;";
+  body += "add.u32 result, result, 1; sub.u32 r0, r0, 1; setp.ne.u32 p0, r0, 0; @p0 bra LOOP;";
+  for (uint32_t blocks = 2000; verdicts.empty() && blocks <= 16000; blocks *= 2) {
+    const Words rounds = Machine().run(body, {.blocks = blocks, .jit = &jit});
+    ASSERT_EQ(rounds, Words(rounds.size(), 200));
+  }
+  ASSERT_FALSE(verdicts.empty());
+  EXPECT_TRUE(verdicts.front().ends_with("not optimised yet")) << verdicts.front();
+}
+
 TEST(Tiering, SaysWhyAKernelDoesNotFit) {
   RecordingJit recording;
   EXPECT_EQ(Machine().run("alloca.u64 d0, 8; mov.u32 result, 7;", {.threads = 64, .jit = &recording.jit}),
