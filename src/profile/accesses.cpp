@@ -271,15 +271,16 @@ void CountingObserver::count_atomic(std::span<const LineAccess> touches, const R
   ++counters[Counter::AtomicRequests];
   counters[Counter::AtomicConflicts] += lanes - memo_->addresses;
   const uint32_t turns = is_aggregated() ? 1 : lanes / memo_->addresses;
-  const double per_sector = busy::kAtomicSector * (site_->is_float && request.size == sizeof(double) ? 2 : 1);
-  const double least = site_->is_float ? busy::kFloatAtomic : busy::kAtomicRequest;
+  const bool fills_lines = memo_->addresses * request.size == touches.size() * kLineBytes;
+  const double per_sector = fills_lines ? busy::kAtomicLine / kSectorsPerLine : busy::kAtomicSector;
+  const double factor = fills_lines && site_->is_float && request.size == sizeof(double) ? 2 : 1;
   measured_.atomic_cycles.resize(kAtomicPlaces);
   for (const LineAccess& touch : touches) {
     counters[Counter::AtomicSectors] += count_sectors(touch.sectors);
     write_to_l2(touch, touch.sectors);
     read_from_dram(touch);
     measured_.atomic_cycles[touch.line / busy::kLinesOfAtomicPlace % kAtomicPlaces] +=
-        turns * std::max(count_sectors(touch.sectors) * per_sector, least);
+        turns * std::max(count_sectors(touch.sectors) * per_sector * factor, site_->is_float ? busy::kFloatAtomic : 0);
   }
   wait(latency::kL2, false);
   if (!site_->takes_work) return;

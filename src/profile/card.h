@@ -54,8 +54,8 @@ constexpr double kL2Alone = 0.5;  // What those four shrink to while the other m
 constexpr double kBlockStart = 158;
 // Atomics from the whole GPU are serialised within each "place" of this many cache lines.
 constexpr uint64_t kLinesOfAtomicPlace = 4;
-constexpr double kAtomicRequest = 1.45;
-constexpr double kAtomicSector = 1.16;  // Twice as much for doubles.
+constexpr double kAtomicSector = 1.45;
+constexpr double kAtomicLine = 4.64;  // If all of its words are updated. Doubles take twice as long.
 constexpr double kFloatAtomic = 3.5;
 }  // namespace busy
 

@@ -39,8 +39,8 @@ class RecentLines {
   static constexpr uint64_t kEpochStep = uint64_t{1} << 48;
 
   uint64_t epoch_ = 0;
-  // An entry has the epoch, the line, and one bit for each sector. A place has several, the
-  // latest first, or arrays that are read in step could push each other out for ever.
+  // An entry has the epoch, the line, and one bit for each sector. A place has several, the latest first,
+  // or arrays that are read in step could push each other out for ever.
   std::array<std::array<uint64_t, kWays>, kPlaces> entries_{};
 };
 
