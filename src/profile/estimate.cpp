@@ -81,7 +81,7 @@ double overlap(std::span<const double> times, double exponent) {
 Workload::Workload(const Measurement& measured, const CacheTraffic& traffic, const records::LaunchFacts& launch,
                    const Card& card)
     : blocks(launch.blocks()),
-      warps_per_block(std::ceil(1.0 * launch.threads() / engine::kWarpSize)),
+      warps_per_block(launch.warps()),
       blocks_per_sm(std::max(launch.blocks_per_sm, 1)),
       retrying_cycles(measured.blocks.delay.retrying / blocks),
       queued_cycles(measured.longest_delay.queued),

@@ -41,10 +41,8 @@ void confirm_contention(Measurement& total, const Measurement& head) {
 // Passes each block on to the observer of its group.
 class LaunchProfiler::Worker final : public engine::Observer {
  public:
-  explicit Worker(LaunchProfiler& owner) : owner_(owner) {
-    const engine::Dim3 &grid = owner.launch_.grid, &cluster = owner.launch_.cluster;
-    clusters_ = {grid.x / cluster.x, grid.y / cluster.y, grid.z / cluster.z};
-  }
+  explicit Worker(LaunchProfiler& owner)
+      : owner_(owner), clusters_(in_clusters(owner.launch_.grid, owner.launch_.cluster)) {}
 
   engine::Observer* observer_of(const engine::Dim3& cluster) override {
     reached = std::max(reached, clusters_.linear(cluster) + 1);

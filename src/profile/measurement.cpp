@@ -56,10 +56,9 @@ void share_among_blocks(const Region& region, Measurement& measured, const Count
 void add_late_rereads(const RereadDistances& rereads, double new_share, double block_bytes,
                       const records::LaunchFacts& launch, const Card& card, CacheTraffic& traffic) {
   const double blocks = std::min<double>(launch.blocks(), launch.blocks_per_sm * card.multiprocessors);
-  const double warps = std::ceil(1.0 * launch.threads() / engine::kWarpSize);
   const double distinct = traffic.dram_read_sectors * kSectorBytes, l2_bytes = kUsableL2 * card.l2_bytes;
   for (int step = 0; step < RereadDistances::kSteps; ++step) {
-    const double of_block = std::min(RereadDistances::lines_at(step) * kLineBytes * warps, block_bytes);
+    const double of_block = std::min(RereadDistances::lines_at(step) * kLineBytes * launch.warps(), block_bytes);
     const double of_multiprocessor = std::min(of_block * std::ceil(blocks / card.multiprocessors), distinct);
     if (of_multiprocessor > card.l1_bytes(launch)) traffic.evicted_sectors += rereads.taken_for_hits[step];
     if (std::min(of_block * blocks * new_share, distinct) > l2_bytes) traffic.dram_read_sectors += rereads.all[step];
@@ -164,8 +163,7 @@ CacheTraffic settle_caches(Measurement& measured, const CountingPlan& plan, Foot
                           std::reduce(measured.rereads.taken_for_hits.begin(), measured.rereads.taken_for_hits.end());
   const double new_share = traffic.dram_read_sectors / std::max({unshared - repeated, traffic.dram_read_sectors, 1.0});
   const double block_bytes = unshared * kSectorBytes / launch.blocks();
-  const double warps = std::ceil(1.0 * launch.threads() / engine::kWarpSize);
-  if (block_bytes / warps > RecentLines::kBytes) traffic.readers = warps;
+  if (block_bytes / launch.warps() > RecentLines::kBytes) traffic.readers = launch.warps();
   add_late_rereads(measured.rereads, new_share, block_bytes, launch, card, traffic);
 
   double requests = 0, lines = 0;

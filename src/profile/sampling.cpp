@@ -32,27 +32,26 @@ bool agree(const records::KernelProfile& one, const records::KernelProfile& othe
                              [&](Counter counter) { return is_close(one.counters[counter], other.counters[counter]); });
 }
 
+}  // namespace
+
 engine::Dim3 in_clusters(const engine::Dim3& blocks, const engine::Dim3& cluster) {
   return {blocks.x / cluster.x, blocks.y / cluster.y, blocks.z / cluster.z};
 }
 
-}  // namespace
-
 BlockSample::BlockSample(const engine::Launch& launch, std::optional<uint64_t> budget)
     : cluster_(launch.cluster), grid_(in_clusters(launch.grid, cluster_)), budget_(budget.value_or(0)) {
-  const engine::Dim3& grid = grid_;
-  if (!budget || grid.count() < kFewestBlocks) return;
-  const uint64_t wanted = std::clamp<uint64_t>(grid.count() / kBlocksForEachTaken, 2, kMostTaken);
+  if (!budget || grid_.count() < kFewestBlocks) return;
+  const uint64_t wanted = std::clamp<uint64_t>(grid_.count() / kBlocksForEachTaken, 2, kMostTaken);
   head_ = wanted / 2;
   for (size_t edges = 0; edges < kGroups - kInner; ++edges) {
     const auto side = [&](int axis) {
-      const uint32_t last = grid[axis] > 1 ? 1 : 0;
-      return (edges >> axis & 1) != 0 ? last : grid[axis] - last;
+      const uint32_t last = grid_[axis] > 1 ? 1 : 0;
+      return (edges >> axis & 1) != 0 ? last : grid_[axis] - last;
     };
     Stratum& stratum = strata_[kInner + edges];
     stratum.extent = {side(0), side(1), side(2)};
     stratum.size = stratum.extent.count() - (edges == 0 ? head_ : 0);
-    stratum.taken = std::min(stratum.size, 1 + static_cast<uint64_t>(1.0 * wanted * stratum.size / grid.count()));
+    stratum.taken = std::min(stratum.size, 1 + static_cast<uint64_t>(1.0 * wanted * stratum.size / grid_.count()));
     // Multiples of the golden ratio are spread evenly, and keep in step with no row length.
     stratum.step = std::llround(stratum.size / std::numbers::phi);
     while (std::gcd(stratum.step, stratum.size) != 1) ++stratum.step;

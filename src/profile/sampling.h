@@ -13,6 +13,9 @@
 
 namespace warpwise::profile {
 
+// An extent or a position, counted in clusters instead of blocks.
+engine::Dim3 in_clusters(const engine::Dim3& blocks, const engine::Dim3& cluster);
+
 // Divides a grid into groups, each of which stands for a known number of blocks. All blocks are watched until those of
 // the sample show that the launch is over its budget. From then on the rest run unwatched, and their counts are
 // dropped. Where blocks work together in clusters, whole clusters take their place.

@@ -183,6 +183,7 @@ struct Advice {
 struct LaunchFacts {
   uint64_t blocks() const { return uint64_t{grid[0]} * grid[1] * grid[2]; }
   int threads() const { return static_cast<int>(block[0] * block[1] * block[2]); }
+  int warps() const { return (threads() + 31) / 32; }
   uint64_t shared_bytes() const { return static_shared_bytes + dynamic_shared_bytes; }
 
   std::array<uint32_t, 3> grid{};

@@ -28,7 +28,7 @@ struct Strip {
   int height;  // Of the tile.
 };
 
-// Calls visit(i, pairs) for each of the thread's two rows.
+// Calls visit(offset, pairs) for each of the thread's two rows, with the row's offset from the first.
 template <class T, class Visit>
 __device__ void for_each_row(Fragment<T>& sums, Visit visit) {
   using Sums = Fragment<T>;
