@@ -13,6 +13,8 @@
 #include <utility>
 #include <vector>
 
+#include "runtime/tasks/eager_condition.h"
+
 namespace warpwise::runtime {
 
 class Task;
@@ -103,9 +105,9 @@ class Scheduler {
   bool callbacks_started_ = false;
   std::list<TaskPtr> ready_;
   std::deque<TaskPtr> callbacks_;
-  std::condition_variable work_available_;
+  EagerCondition work_available_;
   std::condition_variable callback_available_;
-  std::condition_variable awaited_changed_;
+  EagerCondition awaited_changed_;
 };
 
 }  // namespace warpwise::runtime
