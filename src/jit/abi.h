@@ -22,9 +22,9 @@ struct alignas(64) Slice {
   uint32_t lanes = 0;            // The lanes at that place. In compiled code, bit 0 is the slice's first lane.
   uint32_t votes = 0;            // For a barrier that counts votes.
   uint32_t warp = 0;
-  uint64_t first_lane = 0;  // Within the warp.
-  const std::byte* thread_bank = nullptr;
-  std::byte* local = nullptr;  // The first lane's.
+  uint64_t first_lane = 0;                        // Within the warp.
+  std::array<const std::byte*, 2> thread_bank{};  // At the first lane: of narrow registers, and of wide ones.
+  std::byte* local = nullptr;                     // The first lane's.
   uint32_t local_stride = 0;
 };
 
@@ -36,10 +36,12 @@ struct Window {
   std::byte* contents = nullptr;
 };
 
-// The memory that holds most of a launch's buffers. Light code keeps it in registers, and tries it before any Window.
-// It leaves out a margin at both ends, so one test serves all the accesses near an address.
+// The memory that holds most of a launch's buffers. Code keeps it in registers, and tries it before any Window. Its
+// size leaves out a margin at the end, so one test serves all the lanes, and all the accesses just above an address.
 struct MainRange {
-  static constexpr int64_t kMargin = 256;
+  static constexpr int64_t kMargin = 4096;
+  static constexpr int64_t kSpread = 256;  // Of the accesses that share a test.
+  static constexpr int64_t kMaxImmediate = 1 << 28;
 
   uint64_t start = 0;
   uint64_t size = 0;

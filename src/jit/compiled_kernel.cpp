@@ -42,16 +42,10 @@ class Runner final : public engine::ClusterRunner {
 
   Outcome run() override {
     if (runs_by_warps()) return Outcome::ByWarps;
-    for (int left = rounds_per_turn_; left > 0; --left) {
-      const uint32_t outcome = slices_.run_all();
-      if (outcome == 0) return Outcome::Done;
-      if ((outcome & kNeedsInterpreter) != 0) {
-        for (size_t index = 0; index < warps_.size(); ++index) hand_over(index);
-        return Outcome::ByWarps;
-      }
-      if ((outcome & kHasVoted) != 0) slices_.count_votes();
-    }
-    return Outcome::Busy;
+    const uint32_t outcome = slices_.run_all(rounds_per_turn_);
+    if ((outcome & kNeedsInterpreter) == 0) return outcome == 0 ? Outcome::Done : Outcome::Busy;
+    for (size_t index = 0; index < warps_.size(); ++index) hand_over(index);
+    return Outcome::ByWarps;
   }
 
   Turn run_warp(Interpreter& interpreter) override {

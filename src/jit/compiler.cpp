@@ -46,8 +46,7 @@ std::string describe_this_process() {
 }
 
 Emitted emit_best(const Program& program, const Version& version) {
-  Plan plan = make_plan(program, version.width);
-  plan.is_quick = version.is_quick;
+  const Plan plan = make_plan(program, version.width, version.is_quick);
   if (version.width || version.is_quick) return emit(plan);
   const std::vector<int> widths = promising_widths(plan);
   Emitted emitted = widths[0] == plan.width ? emit(plan) : emit(make_plan(program, widths[0]));

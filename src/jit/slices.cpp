@@ -60,9 +60,10 @@ Slices::Slices(const CompiledKernel& kernel, engine::Cluster& cluster)
   enter_block(cluster.blocks()[0]);
   for (size_t index = 0; index < count_; ++index) {
     const auto thread = static_cast<uint32_t>(index * sizes_.width);  // The slices of a cluster are whole warps.
-    new (&(*this)[index]) Slice{.warp = thread / kWarpSize,
-                                .first_lane = thread % kWarpSize,
-                                .thread_bank = warps_[thread / kWarpSize].warp().bank(Bank::Thread)};
+    const size_t lane = thread % kWarpSize;
+    const std::byte* bank = warps_[thread / kWarpSize].warp().bank(Bank::Thread);
+    new (&(*this)[index])
+        Slice{.warp = thread / kWarpSize, .first_lane = lane, .thread_bank = {bank + 4 * lane, bank + 8 * lane}};
   }
   prepare();
   find_main_range(warps_[0].warp().launch());
@@ -109,9 +110,13 @@ void Slices::find_local_memory() {
 }
 
 // Exceptions cannot unwind through compiled code. It has nothing to destroy, so longjmp is safe.
-uint32_t Slices::run_all() {
+uint32_t Slices::run_all(int max_rounds) {
   if (setjmp(escape_) != 0) std::rethrow_exception(std::exchange(failure_, nullptr));
-  return kernel_.entry()(&context_);
+  for (int round = 1;; ++round) {
+    const uint32_t outcome = kernel_.entry()(&context_);
+    if (outcome == (kAtBarrier | kHasVoted) && !sizes_.runs_by_warps) count_votes();
+    if ((outcome & ~kHasVoted) != kAtBarrier || round == max_rounds) return outcome;
+  }
 }
 
 uint32_t Slices::run_one(size_t warp) {
@@ -119,7 +124,7 @@ uint32_t Slices::run_one(size_t warp) {
   enter_block(*own.block);
   context_.slices = &(*this)[warp];
   context_.barrier_count = own.block->barrier_counts[own.index];
-  return run_all();
+  return run_all(1);
 }
 
 LaneMask Slices::live_lanes(const Slice& slice) const {
@@ -194,10 +199,9 @@ void Slices::find_main_range(const engine::Launch& launch) {
 void Slices::use_as_main_range(const engine::AddressSpace::Pages& stretch) {
   stretch_ = stretch;
   for (size_t i = 0; i < layout_.windows.size(); ++i) windows_[i] = window_onto(stretch, layout_.windows[i]);
-  const Window inner = window_onto(stretch, {3 * MainRange::kMargin, std::countr_zero<uint64_t>(MainRange::kMargin)});
-  if (inner.count != 0)
-    context_.main_range = {inner.start + MainRange::kMargin, inner.count * MainRange::kMargin,
-                           inner.contents + MainRange::kMargin};
+  constexpr unsigned kShift = std::countr_zero<uint64_t>(MainRange::kSpread);
+  const Window inner = window_onto(stretch, {MainRange::kMargin + MainRange::kSpread, kShift});
+  if (inner.count != 0) context_.main_range = {inner.start, inner.count << kShift, inner.contents};
 }
 
 void Slices::open_windows(const InterpreterCall& detour, const Warp& warp, uint64_t address) {

@@ -18,8 +18,9 @@ class Slices {
   // restart() comes before each cluster. prepare() must precede it if the interpreters have run, or warps have exited.
   void prepare();
   void restart();
-  // These run a round, of the only block or of one warp, and give its outcome. They throw a Fault.
-  uint32_t run_all();
+  // These run the only block while it goes from barrier to barrier, or one warp for a round. They give the last round's
+  // outcome, or throw a Fault.
+  uint32_t run_all(int max_rounds);
   uint32_t run_one(size_t warp);
   // Each of the warp's slices has finished or is at a stop. Its interpreter goes on from there.
   void hand_over(size_t warp);
@@ -31,10 +32,10 @@ class Slices {
   const Stop& stop_of(const Slice& slice) const { return layout_.stops[slice.place - Slice::kFirstStop]; }
   engine::LaneMask live_lanes(const Slice& slice) const;
   engine::Block::BarrierCount votes_of(const Slice& slice) const;
-  // Over the whole block, for the next round.
-  void count_votes();
 
  private:
+  // Over the whole block, for the next round.
+  void count_votes();
   static void take_detour(Context* context, Slice* slice, uint32_t detour, uint32_t lanes);
   void interpret(Slice& slice, uint32_t index, engine::LaneMask lanes);
   void enter_block(const engine::Block& block);

@@ -11,9 +11,12 @@ namespace warpwise::jit {
 
 class AccessEmitter {
  public:
-  AccessEmitter(Machine& machine, const Node& node);
+  AccessEmitter(Machine& machine, const Node& node, Machine::Need need);
 
   std::vector<Term> run();
+  // The same in two steps, for an access of a batch.
+  Places test(std::span<const Node> batch, Label otherwise);
+  std::vector<Term> run_at(const Places& places);
 
  private:
   using Kind = engine::Access::Kind;
@@ -28,11 +31,14 @@ class AccessEmitter {
   void finish(std::vector<Term> elements = {});
   bool stores_uniform_values() const;
   bool moves_whole_vectors(int64_t stride) const;
+  int64_t bytes_for_each_lane(const Shape& shape) const;
   Term stored_element(int index, bool as_vector);
+  Term first_of_rising(const Term& vector, int64_t stride, Label uneven);
   void try_as_strided(const Item& address);
   void try_as_swizzled(const Item& address);
   Term swizzled(Term vector, const Term& bits);
   void move_strided(const Item& address, Label otherwise);
+  void move_evenly(const Places& places);
   void move_vectors(const Places& places);
   void move_once(const Term& place);
   void load_vectors(const Places& places);
@@ -81,6 +87,7 @@ class AccessEmitter {
   int64_t element_bytes_;
   int count_;        // Of elements.
   int value_count_;  // Of those that it takes from registers.
+  bool is_rare_;     // So its code should be short.
   bool unrolls_;
   JoinPoint done_{ir_.label()};
 };

@@ -28,7 +28,7 @@ Item evenly_rising(const Item& address, const Term& first, int64_t stride) {
 
 }  // namespace
 
-AccessEmitter::AccessEmitter(Machine& machine, const Node& node)
+AccessEmitter::AccessEmitter(Machine& machine, const Node& node, Machine::Need need)
     : machine_(machine),
       ir_(machine.ir()),
       node_(node),
@@ -43,7 +43,8 @@ AccessEmitter::AccessEmitter(Machine& machine, const Node& node)
       value_count_(access_.kind == Kind::Load                      ? 0
                    : node.operation() == Operation::CompareAndSwap ? 2
                                                                    : count_),
-      unrolls_(machine.plan().program.node_count <= kMaxNodesToUnroll) {}
+      is_rare_(need == Machine::Need::Rare),
+      unrolls_(!is_rare_ && machine.plan().program.node_count <= kMaxNodesToUnroll) {}
 
 std::vector<Term> AccessEmitter::run() {
   const Item address = machine_.exact(machine_.read(node_.address));
@@ -58,13 +59,6 @@ std::vector<Term> AccessEmitter::run() {
     const Places places = bounds_.in_local(address, otherwise);
     places.offsets ? move_lanes(places) : move_once(places.base);
   };
-  if (bounds_.can_use_main_range())
-    attempt([&](Label otherwise) {
-      const Term place = bounds_.in_main_range(address.base, otherwise);
-      if (width_ > 1) return move_vectors({place, {}, access_.size});
-      prefetch_along_walk(place);
-      move_once(place);
-    });
   const bool may_fail = attempt([&](Label otherwise) {
     is_interleaved_                 ? move_interleaved(address, otherwise)
     : access_.space == Space::Local ? move_local(otherwise)
@@ -79,6 +73,23 @@ std::vector<Term> AccessEmitter::run() {
   return ir_.meet(done_);
 }
 
+Places AccessEmitter::test(std::span<const Node> batch, Label otherwise) {
+  const Item address = machine_.exact(machine_.read(node_.address));
+  return bounds_.in_batch(address, bytes_for_each_lane(address.shape), batch, otherwise);
+}
+
+std::vector<Term> AccessEmitter::run_at(const Places& places) {
+  if (width_ == 1 && access_.space != Space::Shared) prefetch_along_walk(places.base);
+  if (places.offsets && !machine_.plan().loaded.contains(node_.address)) {
+    const Label uneven = ir_.label();
+    const Term first = ir_.resized(first_of_rising(places.offsets, 1, uneven), 64);
+    move_vectors({ir_.offset(places.base, ir_.binary("mul", first, places.scale)), {}, places.scale});
+    ir_.place(uneven);
+  }
+  places.offsets ? move_lanes(places) : move_evenly(places);
+  return ir_.meet(done_);
+}
+
 void AccessEmitter::move(const Item& address, Label otherwise) {
   const Shape& shape = address.shape;
   if (shape.is_uniform() && access_.kind == Kind::Atomic) {
@@ -90,8 +101,10 @@ void AccessEmitter::move(const Item& address, Label otherwise) {
     return update_row(bounds_.strided(address, access_.size, otherwise));
   if (access_.kind != Kind::Atomic) {
     if (!shape.has_vector() && shape.step() % access_.size == 0) return move_strided(address, otherwise);
-    if (shape.has_vector()) try_as_strided(address);
-    if (shape.has_vector() && machine_.plan().swizzled.contains(node_.address)) try_as_swizzled(address);
+    if (shape.has_vector() && !machine_.plan().loaded.contains(node_.address)) {
+      try_as_strided(address);
+      if (machine_.plan().swizzled.contains(node_.address)) try_as_swizzled(address);
+    }
   }
   move_lanes(bounds_.scattered(address, otherwise));
 }
@@ -121,6 +134,10 @@ bool AccessEmitter::moves_whole_vectors(int64_t stride) const {
   return stride >= 0 && stride <= kMaxDenseStep * element_bytes_;
 }
 
+int64_t AccessEmitter::bytes_for_each_lane(const Shape& shape) const {
+  return std::max<int64_t>(moves_whole_vectors(shape.step()) ? shape.step() : 0, access_.size);
+}
+
 Term AccessEmitter::stored_element(int index, bool as_vector) {
   const Item item = machine_.exact(machine_.read(node_.sources[1 + (splits_elements_ ? index / 2 : index)]));
   const Term whole = as_vector ? machine_.vector_of(item) : item.base;
@@ -128,14 +145,18 @@ Term AccessEmitter::stored_element(int index, bool as_vector) {
 }
 
 // Tests for a regular stride at run time: it often holds where analysis cannot prove it, as after a divergent loop.
+Term AccessEmitter::first_of_rising(const Term& vector, int64_t stride, Label uneven) {
+  Term first = ir_.element(vector, constant(kWord, 0));
+  ir_.require(machine_.holds_in_running(ir_.binary("icmp eq", vector, machine_.rising(first, stride))), uneven,
+              Odds::Even);
+  return first;
+}
+
 void AccessEmitter::try_as_strided(const Item& address) {
   const std::optional<int64_t> stride = unit_stride(address.shape, access_.size);
   if (!stride) return;
-  const Term first = ir_.element(address.lanes, constant(kWord, 0));
   const Label uneven = ir_.label();
-  ir_.require(machine_.holds_in_running(ir_.binary("icmp eq", address.lanes, machine_.rising(first, *stride))), uneven,
-              Odds::Even);
-  move_strided(evenly_rising(address, first, *stride), uneven);
+  move_strided(evenly_rising(address, first_of_rising(address.lanes, *stride, uneven), *stride), uneven);
   ir_.place(uneven);
 }
 
@@ -179,14 +200,16 @@ Term AccessEmitter::swizzled(Term vector, const Term& bits) {
 }
 
 void AccessEmitter::move_strided(const Item& address, Label otherwise) {
-  const int64_t stride = address.shape.step();
-  if (!moves_whole_vectors(stride)) return move_lanes(bounds_.strided(address, access_.size, otherwise));
-  const Places places = bounds_.strided(address, std::max<int64_t>(stride, access_.size), otherwise);
-  stride == 0 ? move_once(places.base) : move_vectors(places);
+  move_evenly(bounds_.strided(address, bytes_for_each_lane(address.shape), otherwise));
+}
+
+void AccessEmitter::move_evenly(const Places& places) {
+  if (width_ > 1 && !moves_whole_vectors(places.scale)) return move_lanes(places);
+  places.scale == 0 ? move_once(places.base) : move_vectors(places);
 }
 
 void AccessEmitter::move_vectors(const Places& places) {
-  if (access_.space == Space::Global) prefetch_for_later(places);
+  if (access_.space == Space::Global && !is_rare_) prefetch_for_later(places);
   access_.kind == Kind::Load ? load_vectors(places) : store_vectors(interleaved(0, count_), machine_.mask(), places);
 }
 
@@ -244,13 +267,13 @@ void AccessEmitter::store_vectors(const Term& values, const Mask& mask, const Pl
 
 Term AccessEmitter::is_whole(const Mask& mask) { return ir_.binary("icmp eq", mask.bits, machine_.full_mask().bits); }
 
-std::optional<std::vector<Term>> emit_access(Machine& machine, const Node& node) {
+std::optional<std::vector<Term>> emit_access(Machine& machine, const Node& node, Machine::Need need) {
   if (node.operation() == Operation::Opaque || node.access->space == Space::Param) return std::nullopt;
   const Shape& shape = machine.plan().shapes[node.address];
   const bool is_simple = node.access->kind != engine::Access::Kind::Atomic && !shape.has_vector() &&
                          (shape.is_uniform() || shape.step() == node.access->size);
   if (machine.plan().is_quick && !is_simple && node.access->space != Space::Local) return std::nullopt;
-  return AccessEmitter(machine, node).run();
+  return AccessEmitter(machine, node, need).run();
 }
 
 }  // namespace warpwise::jit

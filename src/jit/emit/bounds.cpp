@@ -46,28 +46,41 @@ void Bounds::require_no_wrap(const Item& address, Label otherwise) {
 }
 
 Places Bounds::strided(const Item& address, int64_t bytes, Label otherwise) {
-  const int64_t stride = address.shape.step();
-  const int64_t span = stride * (machine_.width() - 1);
-  const int64_t lowest = std::min<int64_t>(span, 0);
-  const int64_t extent = std::abs(span) + bytes;
   if (address.shape.kind == Shape::Kind::Scaled) require_no_wrap(address, otherwise);
-  const Term first = within_block(machine_.first_lane_of(address));
-  const Term start = ir_.binary("add", first, immediate_ + lowest);
+  if (access_.space == Space::Shared) return in_shared(address, bytes, {}, otherwise);
+  const int64_t span = address.shape.step() * (machine_.width() - 1);
+  const int64_t lowest = std::min<int64_t>(span, 0);
+  const WindowFields window = add_window(std::abs(span) + bytes);
+  const Term offset =
+      ir_.binary("sub", ir_.binary("add", machine_.first_lane_of(address), immediate_ + lowest), window.start);
+  ir_.require(ir_.binary("icmp ult", in_units(offset), window.count), otherwise);
+  return {ir_.offset(ir_.offset(window.contents, offset), -lowest), {}, address.shape.step()};
+}
 
-  if (access_.space != Space::Shared) {
-    const WindowFields window = add_window(extent);
-    const Term offset = ir_.binary("sub", start, window.start);
-    ir_.require(ir_.binary("icmp ult", in_units(offset), window.count), otherwise);
-    return {ir_.offset(ir_.offset(window.contents, offset), -lowest), {}, stride};
-  }
+// One test covers the batch's accesses of this size from the same address.
+Places Bounds::in_shared(const Item& address, int64_t bytes, std::span<const Node> batch, Label otherwise) {
+  const int64_t stride = address.shape.step();
+  const Term first = within_block(machine_.first_lane_of(address));
   const Term shared = machine_.from_context(kPointer, offsetof(Context, shared));
   const uint32_t limit = machine_.plan().program.shared_bytes;
   // An address's range holds for the lanes that are not running only if analysis found its stride, not a run-time test.
   if (!machine_.plan().shapes[node_.address].has_vector() && is_proven(bytes, limit))
     return {ir_.offset(ir_.offset(shared, ir_.resized(first, 64)), immediate_), {}, stride};
+
+  int64_t lowest = immediate_;
+  int64_t highest = immediate_;
+  for (const Node& other : batch) {
+    if (!other.access || other.address != node_.address || other.access->size != access_.size) continue;
+    lowest = std::min(lowest, other.immediate);
+    highest = std::max(highest, other.immediate);
+  }
+  const int64_t span = stride * (machine_.width() - 1);
+  lowest += std::min<int64_t>(span, 0);
+  const int64_t extent = highest + std::max<int64_t>(span, 0) + bytes - lowest;
+  const Term start = ir_.binary("add", first, lowest);
   ir_.require(ir_.binary("icmp ult", in_units(start), extent <= limit ? ((limit - extent) >> shift_) + 1 : 0),
               otherwise);
-  return {ir_.offset(ir_.offset(shared, ir_.resized(start, 64)), -lowest), {}, stride};
+  return {ir_.offset(ir_.offset(shared, ir_.resized(start, 64)), immediate_ - lowest), {}, stride};
 }
 
 // In a cluster, a shared address has its block's rank. Those of other blocks fail the test.
@@ -104,47 +117,70 @@ Places Bounds::in_local(const Item& address, Label otherwise) {
   return {local, ir_.binary("add", offsets.type.lanes == 0 ? ir_.splat(offsets, machine_.width()) : offsets, starts)};
 }
 
-bool Bounds::can_use_main_range() const {
-  if ((access_.space != Space::Global && access_.space != Space::Generic) || immediate_ % access_.size != 0 ||
-      std::abs(immediate_) + access_.size * machine_.width() > MainRange::kMargin)
-    return false;
-  if (machine_.width() == 1) return true;
-  // Each round first works out the arrays' lengths, and each access is emitted twice.
-  constexpr size_t kMaxNodes = 100;
-  const Plan& plan = machine_.plan();
-  return access_.space == Space::Global && access_.kind != engine::Access::Kind::Atomic &&
-         access_.mode != engine::Access::Mode::Address && plan.shapes[node_.sources[0]] == Shape{.stride = 1} &&
-         plan.program.node_count <= kMaxNodes && !plan.runs_by_warps &&
-         std::ranges::count(plan.program.blocks, Flow::Barrier, &ProgramBlock::flow) == 0;
-}
-
 // Not an invariant, since a detour can find the range.
 Term Bounds::of_main_range(Type type, size_t offset) {
   return ir_.at_entry([&] { return ir_.load(type, machine_.in_context(offsetof(Context, main_range) + offset)); });
 }
 
-Term Bounds::in_main_range(const Term& address, Label otherwise) {
-  const Term start = of_main_range(kWide, offsetof(MainRange, start));
-  const Term size = of_main_range(kWide, offsetof(MainRange, size));
-  const Term contents = of_main_range(kPointer, offsetof(MainRange, contents));
-  if (access_.mode == engine::Access::Mode::Address) {
-    const Term count = ir_.at_entry([&] { return ir_.binary("lshr", size, shift_); });
-    const Term offset = ir_.binary("sub", address, start);
-    ir_.require(ir_.binary("icmp ult", in_units(offset), count), otherwise);
-    return ir_.offset(ir_.offset(contents, offset), immediate_);
+Places Bounds::in_batch(const Item& address, int64_t bytes, std::span<const Node> batch, Label otherwise) {
+  if (access_.space == Space::Shared) return in_shared(address, bytes, batch, otherwise);
+
+  const auto is_just_below = [&](int64_t other) {
+    return other <= immediate_ && immediate_ - other < MainRange::kSpread;
+  };
+  int64_t anchor = is_just_below(0) ? 0 : immediate_;
+  for (const Node& other : batch) {
+    if (other.access && other.sources[0] == node_.sources[0] && is_just_below(other.immediate))
+      anchor = std::min(anchor, other.immediate & -int64_t{access_.size});
   }
-  // The array is the same for the whole block, so its length up to the end of the range is too.
-  const Term array = ir_.at_entry([&] { return machine_.read(node_.sources.back()).base; });
-  const Term offset = ir_.at_entry([&] { return ir_.binary("sub", array, start); });
-  const Term length = ir_.at_entry([&] {
-    const Term first = in_units(ir_.binary("add", offset, MainRange::kMargin + std::min<int64_t>(immediate_, 0)));
-    const Term count = ir_.intrinsic("usub.sat", {ir_.binary("lshr", size, shift_), first});
-    return ir_.resized(ir_.intrinsic("umin", {count, constant(kWide, INT32_MAX - engine::kWarpSize)}), 32);
+
+  const Plan& plan = machine_.plan();
+  if (address.shape.has_vector()) return indexed_in_main_range(anchor, otherwise);
+  // An index is tested sooner than an address, but each round must first work out the array's length.
+  if (access_.mode != engine::Access::Mode::Address && plan.shapes[node_.sources[0]].kind == Shape::Kind::Linear &&
+      anchor <= 0 && std::ranges::count(plan.program.blocks, Flow::Barrier, &ProgramBlock::flow) == 0)
+    return indexed_in_main_range(anchor, otherwise);
+  return in_main_range(address, anchor, otherwise);
+}
+
+Places Bounds::in_main_range(const Item& address, int64_t anchor, Label otherwise) {
+  if (address.shape.kind == Shape::Kind::Scaled) require_no_wrap(address, otherwise);
+  const Term less_start = ir_.at_entry(
+      [&] { return ir_.binary("sub", constant(kWide, 0), of_main_range(kWide, offsetof(MainRange, start))); });
+  const Term count =
+      ir_.at_entry([&] { return ir_.binary("lshr", of_main_range(kWide, offsetof(MainRange, size)), shift_); });
+  const Term offset = ir_.binary("add", ir_.binary("add", machine_.first_lane_of(address), less_start), anchor);
+  ir_.require(ir_.binary("icmp ult", in_units(offset), count), otherwise);
+  const Term contents = of_main_range(kPointer, offsetof(MainRange, contents));
+  return {ir_.offset(ir_.offset(contents, offset), immediate_ - anchor), {}, address.shape.step()};
+}
+
+// The array is the same for the whole block, so its length up to the end of the range is too.
+Places Bounds::indexed_in_main_range(int64_t anchor, Label otherwise) {
+  constexpr int64_t kMaxLength = 1 << 30;  // So that no index that passes can have wrapped around.
+  const Term offset = ir_.at_entry([&] {
+    const Term array = ir_.binary("add", machine_.read(node_.sources.back()).base, std::max<int64_t>(anchor, 0));
+    return ir_.binary("sub", array, of_main_range(kWide, offsetof(MainRange, start)));
   });
-  const Term index = machine_.exact(machine_.read(node_.sources[0])).base;
-  ir_.require(ir_.binary("icmp ult", index, length), otherwise);
-  const Term elements = ir_.at_entry([&] { return ir_.offset(contents, offset); });
-  return ir_.offset(ir_.offset(elements, ir_.binary("shl", ir_.resized(index, 64), shift_)), immediate_);
+  const Term length = ir_.at_entry([&] {
+    const Term all = ir_.binary("lshr", of_main_range(kWide, offsetof(MainRange, size)), shift_);
+    return ir_.intrinsic("umin", {ir_.intrinsic("usub.sat", {all, in_units(offset)}), constant(kWide, kMaxLength)});
+  });
+  const Term array =
+      ir_.at_entry([&] { return ir_.offset(of_main_range(kPointer, offsetof(MainRange, contents)), offset); });
+  const Item source = machine_.exact(machine_.read(node_.sources[0]));
+  const Shape& shape = machine_.plan().shapes[node_.address];
+  const Term index = ir_.binary("add", shape.has_vector() ? machine_.vector_of(source) : source.base,
+                                std::min<int64_t>(anchor, 0) / access_.size);
+  if (shape.has_vector()) {
+    const Term lengths = ir_.splat(ir_.resized(length, 32), machine_.width());
+    ir_.require(machine_.holds_in_running(ir_.binary("icmp ult", index, lengths)), otherwise);
+    return {ir_.offset(array, immediate_ - anchor), machine_.in_running(index, constant(index.type, 0)), access_.size,
+            true};
+  }
+  const Term wide = ir_.resized(index, 64);
+  ir_.require(ir_.binary("icmp ult", wide, length), otherwise);
+  return {ir_.offset(ir_.offset(array, ir_.binary("shl", wide, shift_)), immediate_ - anchor), {}, shape.step()};
 }
 
 // The window becomes a range of indices, so that the vectors need only 32 bits a lane.

@@ -23,9 +23,8 @@ class Bounds {
   // For any address. The lanes that are not running get an address that is safe to read.
   Places scattered(const Item& address, Label otherwise);
 
-  // For scalar code, or for consecutive elements of an array. Quicker than `strided`.
-  bool can_use_main_range() const;
-  Term in_main_range(const Term& address, Label otherwise);
+  // For an access of the batch. Accesses near each other get the same test, which LLVM then makes only once.
+  Places in_batch(const Item& address, int64_t bytes, std::span<const Node> batch, Label otherwise);
   // For a local address, or a generic one that is to be tried as such. The offsets are a scalar if it is uniform.
   Term local_offsets(const Item& address, Label otherwise);
   // The same in the interpreter's local memory.
@@ -42,6 +41,9 @@ class Bounds {
   };
   WindowFields add_window(uint64_t bytes);
   Term of_main_range(Type type, size_t offset);
+  Places in_shared(const Item& address, int64_t bytes, std::span<const Node> batch, Label otherwise);
+  Places in_main_range(const Item& address, int64_t anchor, Label otherwise);
+  Places indexed_in_main_range(int64_t anchor, Label otherwise);
   Term in_units(const Term& offset);
   bool is_proven(int64_t bytes, uint32_t limit) const;
   void require_no_wrap(const Item& address, Label otherwise);

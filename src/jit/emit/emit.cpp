@@ -100,10 +100,7 @@ class Emitter {
     if (plan_.runs_by_warps && std::ranges::none_of(plan_.loops, waits_here)) ir_.set(stuck_, constant(kWord, 0));
 
     const ProgramBlock& block = blocks_[block_];
-    for (const Node& node : block.nodes) {
-      if (node.flow == Flow::Collective) require_members(node);
-      if (node.flow == Flow::Next || node.flow == Flow::Collective || node.flow == Flow::Call) emit_node(node);
-    }
+    emit_nodes(machine_, [&](const Node& collective) { require_members(collective); });
     if (block.flow() == Flow::Barrier) return emit_barrier(block.nodes.back());
     if (block.flow() == Flow::Branch) return emit_branch(block.nodes.back());
     if (block.flow() == Flow::Switch) return emit_switch(block.nodes.back());
@@ -119,14 +116,6 @@ class Emitter {
     ir_.place(no);
     alternative();
     ir_.place(yes);
-  }
-
-  void emit_node(const Node& node) {
-    if (const auto item = compute(machine_, node)) return machine_.write(node.results[0], *item);
-    auto results = node.access ? emit_access(machine_, node) : emit_collective(machine_, node);
-    if (!results && node.operation() == Operation::MultiplyAddDown) results = emit_rounding_down(machine_, node);
-    if (!results) results = machine_.take_detour(node, Machine::Need::Always);
-    for (size_t i = 0; i < node.results.size(); ++i) machine_.write(node.results[i], Item::of((*results)[i]));
   }
 
   void emit_branch(const Node& node) {
@@ -190,6 +179,7 @@ class Emitter {
 
   void spend_fuel(uint32_t header, const Mask& running, const BlockSet& parked) {
     const Loop& loop = *std::ranges::find(plan_.loops, block_, &Loop::latch);
+    if (loop.ends_by_itself) return;
     ir_.set(fuel_, ir_.binary("sub", ir_.get(fuel_), kFuelCosts[static_cast<size_t>(loop.kind)]));
     unless(ir_.binary("icmp sge", ir_.get(fuel_), 0), Odds::Likely, [&] {
       const Stop::Kind kind = !loop.may_wait()                     ? Stop::Kind::HandOver

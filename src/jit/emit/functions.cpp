@@ -1,4 +1,5 @@
 // Applies a function to items: to their bases where the result's shape allows it, and else to whole vectors.
+#include <algorithm>
 #include <bit>
 #include <cmath>
 
@@ -47,21 +48,29 @@ std::optional<Item> compute(Machine& machine, const Node& node) {
 // rounding mode is slow. But where the nearest result is within a factor of two of the constant, their difference is
 // exact, so one more fma gives the sign of the rounding error.
 std::optional<std::vector<Term>> emit_rounding_down(Machine& machine, const Node& node) {
-  const auto addend = std::bit_cast<float>(static_cast<int32_t>(machine.plan().program.constant(node, 2).value_or(0)));
+  const Plan& plan = machine.plan();
+  const auto as_float = [](uint64_t bits) { return std::bit_cast<float>(static_cast<uint32_t>(bits)); };
+  const float addend = as_float(plan.program.constant(node, 2).value_or(0));
   if (!std::isnormal(2 * addend) || addend < 0x1p23F) return std::nullopt;
   Ir& ir = machine.ir();
   const auto source = [&](size_t index) { return ir.as_real(machine.vector_of(machine.read(node.sources[index]))); };
   const Term nearest = ir.intrinsic("fma", {source(0), source(1), source(2)});
   const Term difference = ir.binary("fsub", source(2), nearest);
+  const Term error = ir.as_bits(ir.intrinsic("fma", {source(0), source(1), difference}));
+  Term floored = ir.binary("add", ir.as_bits(nearest), ir.binary("ashr", error, 31));
+  if (shape_of_result(plan, node).is_uniform()) floored = ir.element(floored, constant(kWord, 0));
+
+  const auto largest = [&](size_t index) {
+    return as_float(
+        std::min<uint64_t>(plan.ranges[node.sources[index]].high, INT32_MAX));  // NaN if it may be negative.
+  };
+  if (largest(0) * largest(1) < addend / 8) return {{floored}};
   const Term is_close =
       ir.binary("fcmp olt", ir.intrinsic("fabs", {difference}), real_constant(nearest.type, addend / 4));
   const Label far = ir.label();
   JoinPoint end{ir.label()};
   ir.require(machine.holds_in_running(is_close), far);
-  const Term error = ir.as_bits(ir.intrinsic("fma", {source(0), source(1), difference}));
-  const Term floored = ir.binary("add", ir.as_bits(nearest), ir.binary("ashr", error, 31));
-  const bool is_uniform = shape_of_result(machine.plan(), node).is_uniform();
-  ir.go_to(end, {is_uniform ? ir.element(floored, constant(kWord, 0)) : floored});
+  ir.go_to(end, {floored});
   ir.place(far);
   ir.go_to(end, machine.take_detour(node, Machine::Need::Rare));
   return ir.meet(end);

@@ -141,6 +141,13 @@ Term Ir::sign_bits(const Term& words) {
   return bits;
 }
 
+Term Ir::has_no_sign(const Term& words) {
+  const unsigned half = words.type.lanes / 2;
+  if (words.type.bits == 1 || half < 8) return binary("icmp eq", sign_bits(words), 0);
+  const auto from = [&](unsigned first) { return shuffle(words, words, half, [=](int lane) { return first + lane; }); };
+  return has_no_sign(binary("or", from(0), from(half)));
+}
+
 Term Ir::splat(const Term& scalar, unsigned lanes) {
   const Type type = scalar.type.with_lanes(lanes);
   if (lanes == 0 || !scalar.text.starts_with('%')) return in_all_lanes(type, scalar.text);
@@ -162,18 +169,6 @@ Term Ir::shuffle(const Term& a, const Term& b, unsigned lanes, const std::functi
                 "shufflevector " + listed({a, b, constant_vector(kWord.with_lanes(lanes), pick)}));
 }
 
-// For 16 lanes. Each half of the table is permuted in registers, and a bit of the index chooses between the results.
-Term Ir::permute(std::span<const int32_t> table, const Term& index) {
-  const size_t half = table.size() / 2;
-  if (half > index.type.lanes) {
-    const Term is_low = binary("icmp eq", binary("and", index, static_cast<int64_t>(half)), 0);
-    const Term low = permute(table.first(half), index);
-    return select(is_low, low, permute(table.last(half), index));
-  }
-  const auto part = [&](size_t first) { return constant_vector(index.type, [&](int i) { return table[first + i]; }); };
-  return intrinsic(index.type, "x86.avx512.vpermi2var.d.512", {part(0), index, part(half)});
-}
-
 Term Ir::by_sixteens(const Term& words, const std::function<Term(const Term&)>& function) {
   constexpr unsigned kLanes = 16;
   const unsigned lanes = words.type.lanes;
@@ -184,15 +179,12 @@ Term Ir::by_sixteens(const Term& words, const std::function<Term(const Term&)>& 
   return shuffle(low, lanes > kLanes ? from(kLanes) : low, lanes, [](int lane) { return lane; });
 }
 
-Term Ir::look_up(std::span<const int32_t> table, const Term& index) {
-  const unsigned lanes = index.type.lanes;
-  if (lanes != 0 && engine::simd_level() == engine::SimdLevel::Avx512)
-    return by_sixteens(index, [&](const Term& part) { return permute(table, part); });
-  const std::string entries = listed(table.size(), [&](size_t i) { return fmt::format("i32 {}", table[i]); });
-  const Term start{kPointer, fmt::format("@table{:x}", std::hash<std::string>()(entries))};
-  declarations_.insert(fmt::format("{} = private constant [{} x i32] [{}]", start.text, table.size(), entries));
-  const Term places = indexed(start, index, sizeof(int32_t));
-  return lanes == 0 ? load_invariant(kWord, places) : gather(kWord, places, constant(kBool.with_lanes(lanes), 1));
+Term Ir::table(std::span<const int32_t> words) {
+  const std::string entries = listed(words.size(), [&](size_t i) { return fmt::format("i32 {}", words[i]); });
+  Term start{kPointer, fmt::format("@table{:x}", std::hash<std::string>()(entries))};
+  declarations_.insert(
+      fmt::format("{} = private constant [{} x i32] [{}], align 64", start.text, words.size(), entries));
+  return start;
 }
 
 Term Ir::indexed(const Term& pointer, const Term& indices, int64_t scale) {
@@ -329,6 +321,20 @@ void Ir::call_rarely(const Term& function, const std::vector<Term>& arguments) {
       "  {1}\n  call void %function({0})\n  ret void\n}}",
       parameters, kLeaveAvx));
   write(fmt::format("call preserve_allcc void @keeping_registers({}, {})", listed(arguments), function.typed()));
+}
+
+Term Ir::call_outlined(std::string_view name, const Term& argument, const Function& function) {
+  const std::string head = fmt::format("{} @{}.{}", argument.type.name(), name, suffix(argument.type));
+  if (outlined_.insert(head).second) {
+    Ir inner;
+    const Term parameter{argument.type, "%argument"};
+    const Term result = function(inner, parameter);
+    declarations_.merge(inner.declarations_);
+    declarations_.insert(
+        fmt::format("define internal {}({}) noinline nounwind willreturn memory(none) {{\n{}{}  ret {}\n}}", head,
+                    parameter.typed(), inner.entry_, inner.body_, result.typed()));
+  }
+  return define(argument.type, fmt::format("call {}({})", head, argument.typed()));
 }
 
 void Ir::return_value(const Term& value) {

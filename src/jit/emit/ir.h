@@ -85,6 +85,7 @@ class Ir {
 
   // Bit i is the sign of lane i.
   Term sign_bits(const Term& words);
+  Term has_no_sign(const Term& words);
   Term splat(const Term& scalar, unsigned lanes);
   Term element(const Term& vector, const Term& index);
   Term with_element(const Term& vector, int index, const Term& scalar);
@@ -92,8 +93,8 @@ class Ir {
   Term shuffle(const Term& a, const Term& b, unsigned lanes, const std::function<int64_t(int)>& pick);
   // Applies a function of 16 lanes to a vector of at most 32.
   Term by_sixteens(const Term& words, const std::function<Term(const Term&)>& function);
-  // The table has 32 entries times a power of two, and every lane's index is within it.
-  Term look_up(std::span<const int32_t> table, const Term& index);
+  // The address of a constant array.
+  Term table(std::span<const int32_t> words);
 
   Term offset(const Term& pointer, const Term& bytes);
   Term offset(const Term& pointer, int64_t bytes) { return offset(pointer, constant(kWide, bytes)); }
@@ -134,6 +135,9 @@ class Ir {
   void call(const Term& function, const std::vector<Term>& arguments);
   // For a rare call, around which no register need be spilled. All such calls must have the same argument types.
   void call_rarely(const Term& function, const std::vector<Term>& arguments);
+  // For a pure function whose result has its argument's type. Its code is emitted once for each name and type.
+  using Function = std::function<Term(Ir& ir, const Term& argument)>;
+  Term call_outlined(std::string_view name, const Term& argument, const Function& function);
   void return_value(const Term& value);
 
   static Term parameter() { return {kPointer, "%context"}; }
@@ -143,7 +147,6 @@ class Ir {
  private:
   Term define(Type type, std::string_view instruction);
   std::string call_of(std::string_view result, std::string_view name, const std::vector<Term>& arguments);
-  Term permute(std::span<const int32_t> table, const Term& index);
   void write(std::string_view instruction);
 
   uint32_t names_ = 0;
@@ -152,6 +155,7 @@ class Ir {
   std::string entry_;
   std::string body_;
   std::set<Label> targets_;
+  std::set<std::string> outlined_;
   std::set<std::string> declarations_;
 };
 

@@ -23,6 +23,7 @@ Machine::Machine(const Plan& plan)
       lasting_(cells_.size()),
       crosses_barrier_(cells_.size()) {
   for (const Turn& turn : plan.turns) lasting_.insert(turn.live);
+  lasting_.insert(plan.outlives_batch);
   // LLVM would keep a scalar in the registers of its cell's type, and move it for every operation.
   IdSet real(cells_.size());
   plan.program.for_each_node([&](const Node& node) {
@@ -105,7 +106,7 @@ Mask Machine::running_where(const Term& conditions) {
 Term Machine::first_running_lane() { return ir_.intrinsic("cttz", {mask_.bits, constant(kBool, 1)}); }
 
 Term Machine::holds_in_running(const Term& conditions) {
-  return ir_.binary("icmp eq", running_where(ir_.binary("xor", conditions, -1)).bits, 0);
+  return ir_.has_no_sign(running_where(ir_.binary("xor", conditions, -1)).lanes);
 }
 
 Term Machine::in_running(const Term& vector, const Term& otherwise) {
@@ -132,8 +133,8 @@ Item Machine::read_invariant(Id variable) {
   const Shape& shape = plan_.shapes[variable];
   if (shape.kind == Kind::Scaled) return *compute(*this, plan_.program.invariants[*invariant.invariant]);
   if (invariant.home->bank != Bank::Thread) return Item::of(read_shared_invariant(invariant));
-  const Term bank = ir_.offset(ir_.load_invariant(kPointer, in_slice(offsetof(Slice, thread_bank))),
-                               first_lane_offset(invariant.wide));
+  const Term bank =
+      ir_.load_invariant(kPointer, in_slice(offsetof(Slice, thread_bank) + (invariant.wide ? sizeof(void*) : 0)));
   Item item = Item::of(ir_.load_invariant(shape.has_base() ? base_type(variable) : lanes_type(variable),
                                           ir_.offset(bank, invariant.home->offset)));
   item.shape = shape;
@@ -183,9 +184,28 @@ void Machine::write(Id variable, Item item) {
   item = in_shape(plan_.loose.contains(variable) ? item : exact(item), plan_.shapes[variable]);
   if (!mask_.is_full && plan_.must_blend(variable, block_)) item.lanes = in_running(item.lanes, read(variable).lanes);
   item.loose = plan_.loose.contains(variable);
+  write_again(variable, item);
+}
+
+void Machine::write_again(Id variable, const Item& item) {
   if (lasting_.contains(variable)) set_cells(variable, item);
   written_[variable] = item;
   unsaved_.insert(variable);
+}
+
+Machine::Values Machine::fork(std::span<const Node> nodes) {
+  for (const Node& node : nodes) {
+    for (const Id result : node.results) {
+      if (lasting_.contains(result)) written_[result] = read(result);  // Each way will overwrite its cells.
+    }
+  }
+  return written_;
+}
+
+void Machine::join(std::span<const Node> nodes) {
+  for (const Node& node : nodes) {
+    for (const Id result : node.results) written_.erase(result);
+  }
 }
 
 Item Machine::exact(Item item) {

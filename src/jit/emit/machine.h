@@ -61,12 +61,20 @@ class Machine {
   // Variables.
   Item read(Id variable);
   void write(Id variable, Item item);
+  // For an item that has been read from the variable.
+  void write_again(Id variable, const Item& item);
   // These give the exact bits, with canonical NaNs, unless the item is to stay loose (see Plan::loose).
   Item exact(Item item);
   Term vector_of(const Item& item);
   // For an item that has no vector.
   Term first_lane_of(const Item& item);
   Term rising(const Term& base, int64_t stride);
+
+  // For nodes that are emitted more than once, each time from the values at the fork.
+  using Values = std::map<Id, Item>;
+  Values fork(std::span<const Node> nodes);
+  void go_back_to(const Values& fork) { written_ = fork; }
+  void join(std::span<const Node> nodes);
 
   // The slice's state. `save` returns an index into Layout::saved.
   uint32_t reserve_in_slice(uint32_t bytes);
@@ -99,14 +107,14 @@ class Machine {
   Ir ir_;
   Layout layout_;
   std::vector<Cells> cells_;
-  IdSet lasting_;  // Variables that outlive a block. The others need no cells.
+  IdSet lasting_;  // Variables that outlive a block or a batch. The others need no cells.
   IdSet crosses_barrier_;
   std::map<Id, uint32_t> saved_;
   Term slice_;
   uint32_t block_ = 0;
   Mask mask_;
   IdSet unsaved_;
-  std::map<Id, Item> written_;  // By this block so far.
+  Values written_;  // By this block so far.
 };
 
 }  // namespace warpwise::jit

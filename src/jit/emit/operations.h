@@ -28,7 +28,10 @@ std::optional<Item> compute(Machine& machine, const Node& node);
 
 // These give the node's results: functions.cpp, accesses.cpp and collectives.cpp.
 std::optional<std::vector<Term>> emit_rounding_down(Machine& machine, const Node& node);
-std::optional<std::vector<Term>> emit_access(Machine& machine, const Node& node);
+std::optional<std::vector<Term>> emit_access(Machine& machine, const Node& node, Machine::Need need);
 std::optional<std::vector<Term>> emit_collective(Machine& machine, const Node& node);
+
+// nodes.cpp: all of a basic block but its branch or barrier. `before_collective` tests for the lanes that one needs.
+void emit_nodes(Machine& machine, const std::function<void(const Node&)>& before_collective);
 
 }  // namespace warpwise::jit

@@ -120,7 +120,7 @@ class Reals {
   Term extremum(std::string_view beats, std::string_view joins) {
     const Term& a = in_[0];
     const Term& b = in_[1];
-    const Term chosen = ir_.select(ir_.binary("or", is_nan(a), ir_.binary(beats, b, a)), b, a);
+    const Term chosen = ir_.select(is_nan(a), b, ir_.select(ir_.binary(beats, b, a), b, a));
     return ir_.select(ir_.binary("fcmp oeq", a, b), ir_.as_real(ir_.binary(joins, ir_.as_bits(a), ir_.as_bits(b))),
                       chosen);
   }

@@ -1,6 +1,10 @@
 // Emits the functions of engine/isa/arithmetic/special_functions.h, by running them on a type that writes IR.
 #include "engine/isa/arithmetic/special_functions.h"
 
+#include <fmt/core.h>
+
+#include "engine/run/simd.h"
+#include "jit/emit/interpolation.h"
 #include "jit/emit/operations.h"
 
 namespace warpwise::jit {
@@ -20,27 +24,6 @@ struct Double {
   Double operator-(double other) const { return *this - constant(other); }
   Double operator*(double other) const { return *this * constant(other); }
 };
-
-// sfu::square() for 16 lanes. Its terms fit in bytes, so four at a time are a dot product.
-Term square_by_bytes(Ir& ir, const Term& x) {
-  constexpr Type kBytes{.bits = 8, .lanes = 64};
-  // Byte i of each word gets that word's bits from `first + step * i` on.
-  const auto shifted = [&](const Term& words, int first, int step) {
-    const Term starts =
-        constant_vector(kBytes, [=](int byte) { return byte / 4 % 2 * 32 + first + step * (byte % 4); });
-    const Term bytes =
-        ir.intrinsic(kBytes, "x86.avx512.pmultishift.qb.512", {starts, ir.cast("bitcast", words, kBytes)});
-    return ir.cast("bitcast", bytes, x.type);
-  };
-  const Term high = ir.binary("lshr", x, 9);
-  const Term low = ir.binary("and", x, 0x1FF);
-  Term sum = ir.binary("lshr", ir.binary("mul", high, high), 1);
-  for (const int bit : {0, 4}) {
-    const Term chosen = ir.binary("and", shifted(x, 9 + bit, 1), 0x01010101);
-    sum = ir.intrinsic(x.type, "x86.avx512.vpdpbusd.512", {sum, shifted(low, 9 - bit, -1), chosen});
-  }
-  return sum;
-}
 
 // A 32-bit integer or a condition in the IR. A constant has no type until it is combined with a non-constant.
 class Word {
@@ -74,19 +57,21 @@ class Word {
     if (holds.type.lanes == 0) return general();
     const Label otherwise = ir.label();
     JoinPoint end{ir.label()};
-    const Term failing = ir.sign_bits(ir.resized(ir.binary("xor", holds, 1), 32, true));
-    ir.require(ir.binary("icmp eq", failing, 0), otherwise);
+    ir.require(ir.has_no_sign(ir.resized(ir.binary("xor", holds, 1), 32, true)), otherwise);
     ir.go_to(end, {quick().term_});
     ir.place(otherwise);
     ir.go_to(end, {general().term_});
     return {ir, ir.meet(end).front()};
   }
-  friend Word look_up(std::span<const int32_t> table, const Word& index) {
-    return {*index.ir_, index.ir_->look_up(table, index.term_)};
+  friend std::pair<Word, Word> look_up(Column left, Column right, const Word& row) {
+    const auto [first, second] = look_up(row.ir(), left, right, row.term_);
+    return {{row.ir(), first}, {row.ir(), second}};
   }
   friend Word square(const Word& x) {
-    if (x.term_.type.lanes == 0 || !has_recent_avx512()) return sfu::square<Word>(x);
-    return {x.ir(), x.ir().by_sixteens(x.term_, [&](const Term& part) { return square_by_bytes(x.ir(), part); })};
+    return x.term_.type.lanes == 0 ? sfu::square<Word>(x) : Word(x.ir(), truncated_squares(x.ir(), x.term_));
+  }
+  friend Word whole_part(const Word& bits) {
+    return {bits.ir(), bits.ir().cast("fptosi", bits.ir().as_real(bits.term_), bits.term_.type)};
   }
   friend Word float_product(const Word& a, const Word& b) {
     Ir& ir = *a.ir_;
@@ -121,9 +106,7 @@ Double cut(const Double& x) {
   return {x.ir, x.ir.as_real(x.ir.binary("and", x.ir.as_bits(x.term), -(int64_t{1} << 29)))};
 }
 
-}  // namespace
-
-Term compute_special_function(Ir& ir, const Meaning& meaning, const Term& bits) {
+Term apply(Ir& ir, const Meaning& meaning, const Term& bits) {
   const Word x(ir, bits);
   const bool has_denormals = meaning.variant == Variant::WithDenormals;
   switch (meaning.operation) {
@@ -151,6 +134,20 @@ Term compute_special_function(Ir& ir, const Meaning& meaning, const Term& bits) 
     default:
       return {};
   }
+}
+
+}  // namespace
+
+Term compute_special_function(Ir& ir, const Meaning& meaning, const Term& bits) {
+  if (!is_special_function(meaning.operation)) return {};
+  const auto function = [&](Ir& inner, const Term& x) { return apply(inner, meaning, x); };
+  // With AVX2 the code is long, and needs all the registers anyway.
+  if (meaning.operation >= Operation::ScaleIfDenormal || bits.type.lanes == 0 ||
+      engine::simd_level() == engine::SimdLevel::Avx512)
+    return function(ir, bits);
+  return ir.call_outlined(
+      fmt::format("special{}.{}", static_cast<int>(meaning.operation), static_cast<int>(meaning.variant)), bits,
+      function);
 }
 
 }  // namespace warpwise::jit

@@ -56,6 +56,22 @@ void find_stepping(const Program& program, Blocks body, const IdSet& carried, Id
   }
 }
 
+// Whether every iteration moves an address by the same step, and accesses it.
+bool walks_through_memory(const Program& program, Blocks body) {
+  const auto moves_evenly = [&](Id address) {
+    const auto writes = [&](const Node& node) { return std::ranges::count(node.results, address) != 0; };
+    size_t writers = 0;
+    for (const ProgramBlock& block : body) writers += std::ranges::count_if(block.nodes, writes);
+    const auto step = std::ranges::find_if(body.back().nodes, writes);
+    return writers == 1 && step != body.back().nodes.end() && step->operation() == Operation::Add && !step->access &&
+           !step->meaning.result.is_real() && step->sources[0] == address && program.variables[address].wide &&
+           program.constant(*step, 1).value_or(0) != 0;
+  };
+  return std::ranges::any_of(body.front().nodes, [&](const Node& node) {
+    return node.access && node.operation() != Operation::Opaque && moves_evenly(node.address);
+  });
+}
+
 }  // namespace
 
 void find_loops(Plan& plan) {
@@ -76,6 +92,12 @@ void find_loops(Plan& plan) {
       plan.loops.push_back(loop);
       find_stepping(plan.program, body, plan.turns[header].live, plan.stepping);
     }
+  }
+  // An inner loop counts for the loop around it, which may never end.
+  for (Loop& loop : plan.loops) {
+    const auto around = std::ranges::count_if(plan.loops, [&](const Loop& each) { return each.contains(loop.latch); });
+    loop.ends_by_itself = loop.kind == Loop::Kind::Works && around == 1 &&
+                          walks_through_memory(plan.program, blocks.subspan(loop.header, loop.latch + 1 - loop.header));
   }
 }
 

@@ -41,6 +41,21 @@ IdSet find_swizzled(const Program& program) {
   return swizzled;
 }
 
+IdSet find_loaded(const Plan& plan) {
+  IdSet loaded(plan.shapes.size());
+  const auto adds_no_order = [&](Id id) { return loaded.contains(id) || plan.shapes[id].is_uniform(); };
+  plan.program.for_each_node([&](const Node& node) {
+    const bool passes_on =
+        node.is_function && !node.sources.empty() && std::ranges::all_of(node.sources, adds_no_order);
+    if (passes_on || (node.operation() == Operation::Load && node.access->space == ptx::Space::Global)) {
+      for (const Id result : node.results) {
+        if (plan.shapes[result].has_vector()) loaded.insert(result);
+      }
+    }
+  });
+  return loaded;
+}
+
 IdSet find_predicates(const Program& program) {
   using enum Operation;
   IdSet predicates(program.variables.size());
@@ -104,9 +119,9 @@ void find_live_variables(Plan& plan) {
   }
 }
 
-Plan make_plan(Program program, std::optional<int> width) {
+Plan make_plan(Program program, std::optional<int> width, bool is_quick) {
   separate_counters(program);
-  Plan plan{.program = std::move(program)};
+  Plan plan{.program = std::move(program), .is_quick = is_quick};
   const IdSet none(plan.program.variables.size());
   plan.turns.assign(plan.program.blocks.size(), {.live = none, .unsaved = none});
   plan.shapes.resize(plan.program.variables.size());
@@ -114,7 +129,7 @@ Plan make_plan(Program program, std::optional<int> width) {
   find_loops(plan);
   plan.runs_by_warps = plan.program.is_in_clusters || has_partial_barriers(plan.program) ||
                        std::ranges::any_of(plan.loops, &Loop::may_wait);
-  plan.width = needs_whole_warps(plan) ? engine::kWarpSize : width ? *width : vector_width(plan);
+  plan.width = needs_whole_warps(plan) ? lockstep_width(plan) : width ? *width : vector_width(plan);
   place_local_memory(plan);
   find_ranges(plan);
   IdSet shaped = none;
@@ -124,7 +139,9 @@ Plan make_plan(Program program, std::optional<int> width) {
   }
   find_loose_floats(plan);
   plan.swizzled = find_swizzled(plan.program);
+  plan.loaded = find_loaded(plan);
   plan.predicates = find_predicates(plan.program);
+  find_batches(plan);
   return plan;
 }
 

@@ -47,6 +47,13 @@ struct Shape {
 // Ordered as the blocks are.
 using BlockSet = std::set<uint32_t>;
 
+// Consecutive nodes of a basic block, whose accesses are all tested before any of them has an effect.
+// If they pass, the nodes run without a branch. If not, a second copy of them runs, in which each access is on its own.
+struct Batch {
+  size_t first = 0;
+  std::vector<bool> feeds_address;  // For each node.
+};
+
 // The possible state of a slice's lanes when a basic block runs.
 struct Turn {
   BlockSet parked;           // Later blocks at which other lanes may be waiting meanwhile.
@@ -73,6 +80,7 @@ struct Loop {
   uint32_t latch = 0;
   Kind kind = Kind::Works;
   bool has_waiting_loop = false;
+  bool ends_by_itself = false;  // It walks through memory, so at the latest it ends in a fault.
 
   bool contains(uint32_t block) const { return header <= block && block <= latch; }
   bool may_wait() const { return kind >= Kind::MayWait; }
@@ -99,6 +107,11 @@ struct Plan {
   IdSet predicates;
   // Variables that a loop advances in small steps. As addresses, they walk through an array.
   IdSet stepping;
+  // Variables whose lanes differ only by what they have read from global memory. As addresses, they are rarely
+  // consecutive.
+  IdSet loaded;
+  std::vector<std::vector<Batch>> batches;  // For each block.
+  IdSet outlives_batch;
 
   // Whether every slice lies within one row of the thread block.
   bool has_straight_rows() const { return program.shape.x % width == 0 || program.shape.x == program.shape.count(); }
@@ -111,10 +124,11 @@ struct Plan {
 
 // Throws a NotCompilable. Any width up to a warp's gives the same results, unless the program needs whole warps: it
 // then gets those. The default is vector_width().
-Plan make_plan(Program program, std::optional<int> width);
+Plan make_plan(Program program, std::optional<int> width, bool is_quick = false);
 
 // widths.cpp
 bool needs_whole_warps(const Plan& plan);
+int lockstep_width(const Plan& plan);
 // From the live variables and the loops.
 int vector_width(const Plan& plan);
 // From a whole plan of that width: the widths that may be fastest, the likeliest first.
@@ -130,6 +144,7 @@ void find_ranges(Plan& plan);
 bool find_turns(Plan& plan);
 bool find_shapes(Plan& plan, IdSet& shaped);
 void find_loose_floats(Plan& plan);
+void find_batches(Plan& plan);
 
 // Derived from the shapes of the node's sources.
 Shape shape_of_result(const Plan& plan, const Node& node);

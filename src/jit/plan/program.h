@@ -18,6 +18,10 @@ using engine::Number;
 using engine::Operation;
 using engine::Variant;
 
+inline bool is_special_function(Operation operation) {
+  return operation >= Operation::FastReciprocal && operation <= Operation::ScaleIfHuge;
+}
+
 // Why a kernel stays in the interpreter.
 class NotCompilable : public std::runtime_error {
  public:

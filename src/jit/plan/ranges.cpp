@@ -77,6 +77,8 @@ class RangeFinder {
       const unsigned bits = program_.variables[result].bits();
       if (node.operation() == Operation::Load) {
         include(result, extended(anything(bits), node.meaning.source, bits));
+      } else if (node.operation() == Operation::Saturate && node.meaning.result.is_float()) {
+        include(result, {0, std::bit_cast<uint32_t>(1.0F)});
       } else {
         const bool on_integers = node.is_function && !node.meaning.source.is_real() && !node.meaning.result.is_real();
         include(result, on_integers ? with_zeros(bounds(node, bits), node) : anything(bits));

@@ -20,12 +20,10 @@ size_t count_nodes(const Plan& plan, Test test) {
   return count;
 }
 
-// A light kernel's time is mostly the scalar work for each slice, and it has vector registers to spare.
-bool is_light(const Plan& plan) {
-  constexpr size_t kMaxNodes = 48;
-  constexpr size_t kMaxLive = 4;
-  return plan.program.node_count <= kMaxNodes &&
-         std::ranges::all_of(plan.turns, [](const Turn& turn) { return turn.live.members().size() <= kMaxLive; });
+// With AVX2, the code for a whole warp is twice as long as for 16 lanes, and so is the time to compile it.
+bool is_small(const Plan& plan) {
+  constexpr size_t kMaxNodes = 600;
+  return plan.program.node_count <= kMaxNodes;
 }
 
 // Such a kernel gains more from a second vector in its loops than it loses by accessing memory lane by lane.
@@ -67,22 +65,31 @@ bool walks_own_elements(const Plan& plan, const Loop& loop) {
          }) != 0;
 }
 
+bool notices_lockstep(const Plan& plan) {
+  const auto notices = [](const Node& node, uint32_t) {
+    return node.polls || node.shows_order || node.operation() == Operation::ActiveMask || node.flow == Flow::Collective;
+  };
+  return plan.runs_by_warps || count_nodes(plan, notices) != 0;
+}
+
 }  // namespace
 
 // Whether the program could tell that the lanes of a warp do not move together. Kernels for a single warp are those
 // that most often rely on that without saying so.
-bool needs_whole_warps(const Plan& plan) {
-  const auto notices = [](const Node& node, uint32_t) {
-    return node.polls || node.shows_order || node.operation() == Operation::ActiveMask || node.flow == Flow::Collective;
-  };
-  return plan.runs_by_warps || plan.program.shape.count() <= kWarpSize || count_nodes(plan, notices) != 0;
+bool needs_whole_warps(const Plan& plan) { return plan.program.shape.count() <= kWarpSize || notices_lockstep(plan); }
+
+int lockstep_width(const Plan& plan) {
+  if (notices_lockstep(plan)) return kWarpSize;
+  const auto threads = static_cast<int>(std::bit_ceil(plan.program.shape.count()));
+  return threads == 1 ? 1 : std::max(threads, kNarrowestVector);
 }
 
 int vector_width(const Plan& plan) {
-  // Two vectors, so that the processor has one to work on while the other's result is under way.
-  const int preferred = engine::simd_level() == engine::SimdLevel::Avx512 ? 32 : 16;
+  // Several vectors share a slice's scalar work, and the processor has one to work on while another's result is under
+  // way.
+  const int preferred =
+      engine::simd_level() == engine::SimdLevel::Avx512 || is_small(plan) || relies_on_handlers(plan) ? 32 : 16;
   const engine::Dim3& shape = plan.program.shape;
-  if ((is_light(plan) || relies_on_handlers(plan)) && shape.x % kWarpSize == 0) return kWarpSize;
   if (shape.x == shape.count() || mostly_computes(plan)) return preferred;
   for (int width = preferred; width >= kNarrowestVector; width /= 2) {
     if (shape.x % width == 0) return width;
@@ -103,7 +110,7 @@ std::vector<int> promising_widths(const Plan& plan) {
     widths.push_back(1);
   }
   // Half as many lanes idle less in an uneven loop, and leave more registers for a large one.
-  if (!plan.loops.empty() && plan.width > kNarrowestVector) widths.push_back(plan.width / 2);
+  if ((!plan.loops.empty() || widths.size() > 1) && plan.width > kNarrowestVector) widths.push_back(plan.width / 2);
   return widths;
 }
 

@@ -5,8 +5,10 @@
 // the same operations, so both tiers share these definitions.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <span>
+#include <utility>
 
 #include <cmath>
 #include "engine/isa/arithmetic/special_function_tables.h"
@@ -30,7 +32,11 @@ template <class Quick, class General>
 int32_t with_shortcut(bool /*condition*/, Quick /*quick*/, General general) {
   return general();
 }
-inline int32_t look_up(std::span<const int32_t> table, int32_t index) { return table[index]; }
+// Two columns of one table. Finding a row takes longer than reading it.
+inline std::pair<int32_t, int32_t> look_up(std::span<const int32_t> left, std::span<const int32_t> right, int32_t row) {
+  return {left[row], right[row]};
+}
+inline int32_t whole_part(int32_t bits) { return static_cast<int32_t>(std::bit_cast<float>(bits)); }
 inline int32_t float_product(int32_t a, int32_t b) {
   const float product = std::bit_cast<float>(a) * std::bit_cast<float>(b);
   return select(product != product, kNan, std::bit_cast<int32_t>(product));
@@ -62,18 +68,30 @@ constexpr auto column(const Table<Count>& table, Pick pick) {
   return values;
 }
 
+template <const auto& kTable, class Word>
+std::array<Word, 3> coefficients(const Word& segment) {
+  static constexpr auto kConstants = column(kTable, [](const Segment& each) { return each.constant; });
+  constexpr auto is_small = [](const Segment& each) { return each.quadratic >= -0x1000 && each.quadratic < 0x1000; };
+  if constexpr (std::ranges::all_of(kTable.segments, is_small)) {
+    static constexpr auto kSlopes =
+        column(kTable, [](const Segment& each) { return each.linear << 13 | (each.quadratic & 0x1FFF); });
+    const auto [constant, slopes] = look_up(kConstants, kSlopes, segment);
+    return {constant, slopes >> 13, (slopes << 19) >> 19};
+  } else {
+    static constexpr auto kLinear = column(kTable, [](const Segment& each) { return each.linear; });
+    static constexpr auto kQuadratic = column(kTable, [](const Segment& each) { return each.quadratic; });
+    const auto [constant, linear] = look_up(kConstants, kLinear, segment);
+    return {constant, linear, look_up(kQuadratic, kQuadratic, segment).first};
+  }
+}
+
 // The result's 24 bits, from 2^23 to 2^24. The sum has 41 bits, so the offset's low byte is multiplied separately.
 template <const auto& kTable, class Word>
 Word mantissa(const Word& segment, const Word& offset) {
-  static constexpr auto kConstants = column(kTable, [](const Segment& each) { return each.constant; });
-  // Packing both coefficients into one word saves a lookup.
-  static constexpr auto kSlopes =
-      column(kTable, [](const Segment& each) { return each.linear << 13 | (each.quadratic & 0x1FFF); });
-  const Word slopes = look_up(kSlopes, segment);
-  const Word linear = slopes >> 13;
-  const Word low = linear * (offset & 0xFF) + ((slopes << 19) >> 19) * square(offset) + kTable.bias;
+  const auto [constant, linear, quadratic] = coefficients<kTable>(segment);
+  const Word low = linear * (offset & 0xFF) + kTable.bias + quadratic * square(offset);
   const Word middle = linear * (offset >> 8) + (low >> 8);
-  return (look_up(kConstants, segment) + (middle >> (kTable.shift - 8))) >> 2;
+  return (constant + (middle >> (kTable.shift - 8))) >> 2;
 }
 
 // The unit treats denormal arguments as zero, and flushes denormal results.
@@ -95,12 +113,6 @@ Word root_of_any(const Word& x, const Word& usual, int32_t of_zero, int32_t of_i
   return select((x & kInfinity) == 0, (x & kSign) | of_zero, select(x < 0, kNan, positive));
 }
 
-// (e + 1) / 2 for the exponent field e, in the field's place.
-template <class Word>
-Word half_exponent(const Word& x) {
-  return (((x & kInfinity) >> 1) + (1 << 22)) & kInfinity;
-}
-
 template <class Word>
 auto is_positive_normal(const Word& x) {
   return select(x > kFraction, x, kInfinity) < kInfinity;
@@ -109,13 +121,13 @@ auto is_positive_normal(const Word& x) {
 template <class Word>
 Word usual_reciprocal_root(const Word& x) {
   const Word interpolated = mantissa<kReciprocalRoot>((x >> 17) & 127, x & kOffset);
-  const Word digits = select((x & 0xFFFFFF) == kSmallestNormal, 1 << 24, interpolated);  // Powers of 4 are exact.
-  return digits + ((189 << 23) - half_exponent(x));
+  const Word digits = interpolated + select((x & 0xFFFFFF) == kSmallestNormal, 1, 0);  // Powers of 4 are exact.
+  return digits + (((189 << 23 | kFraction >> 1) - (x >> 1)) & kInfinity);
 }
 
 template <class Word>
 Word usual_square_root(const Word& x) {
-  return mantissa<kSquareRoot>((x >> 17) & 127, x & kOffset) + (half_exponent(x) + (62 << 23));
+  return mantissa<kSquareRoot>((x >> 17) & 127, x & kOffset) + (((x >> 1) + (125 << 22)) & kInfinity);
 }
 
 template <class Word>
@@ -132,9 +144,9 @@ template <class Word>
 Word exp2(const Word& x) {
   const Word size = x & kMagnitude;
   // The argument is cut to 23 fraction bits. A negative one is then complemented, unless it is whole.
-  const Word bounded = select(size < two_to(7), select(size > two_to(-24), size, two_to(-24)), two_to(7));
-  const Word kept = (((bounded & kFraction) | kSmallestNormal) << 7) >> (134 - (bounded >> 23));
-  const Word fixed = select(x < 0, select((kept & kFraction) == 0, 0 - kept, kept ^ -1), kept);
+  const Word kept = whole_part(select(size < two_to(7), size, two_to(7)) + (23 << 23));
+  const Word sign = x >> 31;
+  const Word fixed = (kept ^ sign) - select((kept & kFraction) == 0, sign, 0);
   const Word bits = mantissa<kExp2>((fixed >> 17) & 63, fixed & kOffset) + (fixed & ~kFraction) + (126 << 23);
   return select(size > kInfinity, kNan, select(bits < kSmallestNormal, 0, bits));
 }
@@ -142,12 +154,9 @@ Word exp2(const Word& x) {
 // For the functions whose result can be near zero. A double holds the whole sum exactly.
 template <const auto& kTable, class Word>
 auto interpolate(const Word& segment, const Word& offset) {
-  static constexpr auto kConstants = column(kTable, [](const Segment& each) { return each.constant; });
-  static constexpr auto kLinear = column(kTable, [](const Segment& each) { return each.linear; });
-  static constexpr auto kQuadratic = column(kTable, [](const Segment& each) { return each.quadratic; });
-  return as_double(look_up(kConstants, segment)) * (1 << kTable.shift) +
-         as_double(look_up(kLinear, segment)) * as_double(offset) +
-         as_double(look_up(kQuadratic, segment)) * as_double(square(offset)) + kTable.bias;
+  const auto [constant, linear, quadratic] = coefficients<kTable>(segment);
+  return as_double(constant) * (1 << kTable.shift) + as_double(linear) * as_double(offset) +
+         as_double(quadratic) * as_double(square(offset)) + kTable.bias;
 }
 
 template <class Word>
@@ -177,8 +186,9 @@ Word hyperbolic_tangent(const Word& x) {
   static constexpr std::array<int32_t, 32> kSegmentBits{0, 0, 0, 1, 1, 2, 2, 2, 3, 4, 3};
   const Word size = x & kMagnitude;
   const Word binade = ((size - two_to(-8)) >> 23) & 15;
-  const Word position = (size & kFraction) >> (6 - look_up(kSegmentBits, binade));
-  const auto sum = interpolate<kTanh>(look_up(kFirst, binade) + (position >> 17), position & kOffset);
+  const auto [first, segment_bits] = look_up(kFirst, kSegmentBits, binade);
+  const Word position = (size & kFraction) >> (6 - segment_bits);
+  const auto sum = interpolate<kTanh>(first + (position >> 17), position & kOffset);
   const Word result =
       select(size < two_to(-8), size, select(size < two_to(3), float_bits(cut(sum) * 0x1p-39), two_to(0)));
   return select(size > kInfinity, kNan, result | (x & kSign));
