@@ -47,7 +47,9 @@ LLVMTargetMachineRef host_machine(bool is_quick, const std::string& lacking) {
   LLVMTargetRef target = nullptr;
   if (LLVMGetTargetFromTriple(triple, &target, &message) != 0) fail(message);
   // The IR has its own vzeroupper. LLVM would put one where a function has just restored its caller's registers.
-  const std::string features = LLVMGetHostCPUFeatures() + (lacking.empty() ? "" : ",-" + lacking) + ",-vzeroupper";
+  // And it has gathers only where they are fast.
+  const std::string features =
+      LLVMGetHostCPUFeatures() + (lacking.empty() ? "" : ",-" + lacking) + ",-vzeroupper,+fast-gather";
   return LLVMCreateTargetMachine(target, triple, LLVMGetHostCPUName(), features.c_str(),
                                  is_quick ? LLVMCodeGenLevelNone : LLVMCodeGenLevelDefault, LLVMRelocPIC,
                                  LLVMCodeModelSmall);

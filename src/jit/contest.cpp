@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <ctime>
-#include <numeric>
 #include <span>
 #include <utility>
 
@@ -17,6 +16,9 @@ constexpr uint32_t kMaxBlocksEach = 64;
 // What a match costs besides its blocks: each entrant's state is set up anew, and the clock is a system call.
 constexpr double kSecondsToSwitch = 20e-6;
 constexpr double kDecay = 0.9;
+// The entrants run different blocks, so one match, or a narrow lead, may be luck.
+constexpr size_t kMatchesBeforeChange = 4;
+constexpr double kClearLead = 0.9;
 
 }  // namespace
 
@@ -85,7 +87,7 @@ bool Contest::try_judging() const {
 }
 
 size_t Contest::next_in_match() const {
-  return (match_.first + match_.blocks_done / match_.blocks_each) % match_.entrants;
+  return (match_.number + match_.blocks_done / match_.blocks_each) % match_.entrants;
 }
 
 bool Contest::record(double seconds) const {
@@ -95,14 +97,14 @@ bool Contest::record(double seconds) const {
   const auto times = std::span(match_.seconds).first(match_.entrants);
   const auto scores = std::span(match_.scores).first(match_.entrants);
   for (size_t i = 0; i < scores.size(); ++i) scores[i] = kDecay * scores[i] + times[i];
-  champion_ = std::ranges::min_element(scores) - scores.begin();
+  const size_t leader = std::ranges::min_element(scores) - scores.begin();
+  if (match_.number + 1 >= kMatchesBeforeChange && scores[leader] < kClearLead * scores[champion_]) champion_ = leader;
+  for (const double time : times) credit_ -= std::max(time - times[champion_], 0.0) + kSecondsToSwitch;
   const double best = std::ranges::min(times);
-  credit_ -= std::accumulate(times.begin(), times.end(), 0.0,
-                             [&](double sum, double time) { return sum + time - best + kSecondsToSwitch; });
   const uint32_t blocks_each =
       best < kSecondsEach ? std::min(2 * match_.blocks_each, kMaxBlocksEach) : match_.blocks_each;
   match_ = {
-      .entrants = match_.entrants, .blocks_each = blocks_each, .first = match_.first + 1, .scores = match_.scores};
+      .entrants = match_.entrants, .blocks_each = blocks_each, .number = match_.number + 1, .scores = match_.scores};
   return true;
 }
 

@@ -33,7 +33,7 @@ class Contest final : public engine::Tier {
     size_t entrants = 0;
     uint32_t blocks_each = 1;
     uint32_t blocks_done = 0;
-    size_t first = 0;
+    size_t number = 0;  // Each match starts with another entrant.
     std::array<double, kMaxEntrants> seconds{};
     std::array<double, kMaxEntrants> scores{};  // Seconds in all matches, in which the older ones count less.
   };

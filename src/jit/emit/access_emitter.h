@@ -17,6 +17,10 @@ class AccessEmitter {
   // The same in two steps, for an access of a batch.
   Places test(std::span<const Node> batch, Label otherwise);
   std::vector<Term> run_at(const Places& places);
+  // A vector for each of the 2 or 4 words at each lane's place.
+  std::vector<Term> words_at(const Places& places, unsigned words);
+  // For a load whose word is among those.
+  std::vector<Term> run_with(const Term& word);
 
  private:
   using Kind = engine::Access::Kind;
@@ -34,6 +38,7 @@ class AccessEmitter {
   int64_t bytes_for_each_lane(const Shape& shape) const;
   Term stored_element(int index, bool as_vector);
   Term first_of_rising(const Term& vector, int64_t stride, Label uneven);
+  void if_consecutive(const Places& places, const std::function<void(const Places&)>& move_row);
   void try_as_strided(const Item& address);
   void try_as_swizzled(const Item& address);
   Term swizzled(Term vector, const Term& bits);
@@ -43,7 +48,8 @@ class AccessEmitter {
   void move_once(const Term& place);
   void load_vectors(const Places& places);
   Term interleaved(int first, int count);
-  void store_vectors(const Term& values, const Mask& mask, const Places& places);
+  // `running` is empty, unless the values are in another order than the lanes.
+  void store_vectors(const Term& values, Term running, const Places& places);
   Term is_whole(const Mask& mask);
 
   // prefetch.cpp
@@ -55,6 +61,7 @@ class AccessEmitter {
   // lanes.cpp: lane by lane.
   Term pointers_to(const Places& places, int index);
   void move_by_processor(const Places& places);
+  std::vector<Term> load_words(const Places& places, unsigned words);
   void move_lanes(const Places& places);
   void gather(const Places& places);
   void change_lanes(const Places& places, bool may_be_whole);

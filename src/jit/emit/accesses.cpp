@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include "jit/emit/access_emitter.h"
 
@@ -9,8 +10,6 @@ using ptx::Space;
 
 // A load of every second, third or fourth element loads the whole range and picks from it.
 constexpr int64_t kMaxDenseStep = 4;
-// Code for each lane is long. In kernels larger than this it would take longer to compile than it saves over a loop.
-constexpr size_t kMaxNodesToUnroll = 600;
 
 // How far apart the elements of an address's vector are if its lanes access consecutive places. Empty if they cannot.
 std::optional<int64_t> unit_stride(const Shape& shape, int64_t size) {
@@ -44,7 +43,7 @@ AccessEmitter::AccessEmitter(Machine& machine, const Node& node, Machine::Need n
                    : node.operation() == Operation::CompareAndSwap ? 2
                                                                    : count_),
       is_rare_(need == Machine::Need::Rare),
-      unrolls_(!is_rare_ && machine.plan().program.node_count <= kMaxNodesToUnroll) {}
+      unrolls_(!is_rare_ && machine.plan().unrolls_lanes()) {}
 
 std::vector<Term> AccessEmitter::run() {
   const Item address = machine_.exact(machine_.read(node_.address));
@@ -80,13 +79,33 @@ Places AccessEmitter::test(std::span<const Node> batch, Label otherwise) {
 
 std::vector<Term> AccessEmitter::run_at(const Places& places) {
   if (width_ == 1 && access_.space != Space::Shared) prefetch_along_walk(places.base);
-  if (places.offsets && !machine_.plan().loaded.contains(node_.address)) {
-    const Label uneven = ir_.label();
-    const Term first = ir_.resized(first_of_rising(places.offsets, 1, uneven), 64);
-    move_vectors({ir_.offset(places.base, ir_.binary("mul", first, places.scale)), {}, places.scale});
-    ir_.place(uneven);
-  }
+  if_consecutive(places, [&](const Places& row) { move_vectors(row); });
   places.offsets ? move_lanes(places) : move_evenly(places);
+  return ir_.meet(done_);
+}
+
+std::vector<Term> AccessEmitter::words_at(const Places& places, unsigned words) {
+  if_consecutive(places, [&](const Places& row) {
+    std::vector<Term> vectors;
+    for (int word = 0; std::cmp_less(word, words); ++word)
+      vectors.push_back(ir_.load(kWord.with_lanes(width_), element_at(row.base, word)));
+    ir_.go_to(done_, std::move(vectors));
+  });
+  ir_.go_to(done_, load_words(places, words));
+  return ir_.meet(done_);
+}
+
+// What `move_row` emits must not fall through.
+void AccessEmitter::if_consecutive(const Places& places, const std::function<void(const Places&)>& move_row) {
+  if (!places.offsets || access_.size % places.scale != 0 || machine_.plan().loaded.contains(node_.address)) return;
+  const Label uneven = ir_.label();
+  const Term first = ir_.resized(first_of_rising(places.offsets, access_.size / places.scale, uneven), 64);
+  move_row({ir_.offset(places.base, ir_.binary("mul", first, places.scale)), {}, access_.size});
+  ir_.place(uneven);
+}
+
+std::vector<Term> AccessEmitter::run_with(const Term& word) {
+  finish({word});
   return ir_.meet(done_);
 }
 
@@ -178,9 +197,8 @@ void AccessEmitter::try_as_swizzled(const Item& address) {
   if (access_.kind == Kind::Load) {
     finish({swizzled(ir_.load(element_.with_lanes(width_), places.base), bits)});
   } else {
-    Mask mask = machine_.mask();
-    if (!mask.is_full) mask.lanes = swizzled(mask.lanes, bits);  // Its bits only tell whether it is whole.
-    store_vectors(swizzled(stored_element(0, true), bits), mask, places);
+    const Term running = machine_.mask().is_full ? Term() : swizzled(machine_.mask().lanes, bits);
+    store_vectors(swizzled(stored_element(0, true), bits), running, places);
   }
   ir_.place(other);
 }
@@ -210,7 +228,7 @@ void AccessEmitter::move_evenly(const Places& places) {
 
 void AccessEmitter::move_vectors(const Places& places) {
   if (access_.space == Space::Global && !is_rare_) prefetch_for_later(places);
-  access_.kind == Kind::Load ? load_vectors(places) : store_vectors(interleaved(0, count_), machine_.mask(), places);
+  access_.kind == Kind::Load ? load_vectors(places) : store_vectors(interleaved(0, count_), {}, places);
 }
 
 void AccessEmitter::move_once(const Term& place) {
@@ -247,7 +265,8 @@ Term AccessEmitter::interleaved(int first, int count) {
 }
 
 // Masked stores are slow on many processors, so they are kept for slices that need them.
-void AccessEmitter::store_vectors(const Term& values, const Mask& mask, const Places& places) {
+void AccessEmitter::store_vectors(const Term& values, Term running, const Places& places) {
+  const Mask& mask = machine_.mask();
   const Label partly = ir_.label();
   if (!mask.is_full) ir_.require(is_whole(mask), partly, Odds::Even);
   ir_.store(values, places.base);
@@ -255,10 +274,12 @@ void AccessEmitter::store_vectors(const Term& values, const Mask& mask, const Pl
   if (mask.is_full) return;
 
   ir_.place(partly);
+  if (!running)
+    running = machine_.mask_of_bits(mask.bits).lanes;   // So that whole slices need no vector for their mask.
   if (count_ == 1 && access_.space == Space::Shared) {  // No other host thread can be using it.
-    ir_.store(ir_.select(machine_.is_true(mask.lanes), values, ir_.load(values.type, places.base)), places.base);
+    ir_.store(ir_.select(machine_.is_true(running), values, ir_.load(values.type, places.base)), places.base);
   } else if (count_ == 1 && element_bytes_ >= 4) {
-    ir_.store_masked(values, places.base, machine_.is_true(mask.lanes));
+    ir_.store_masked(values, places.base, machine_.is_true(running));
   } else {
     return change_lanes(places, false);
   }

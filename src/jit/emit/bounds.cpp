@@ -1,6 +1,7 @@
 #include "jit/emit/bounds.h"
 
 #include <algorithm>
+#include <tuple>
 
 namespace warpwise::jit {
 
@@ -134,53 +135,80 @@ Places Bounds::in_batch(const Item& address, int64_t bytes, std::span<const Node
       anchor = std::min(anchor, other.immediate & -int64_t{access_.size});
   }
 
-  const Plan& plan = machine_.plan();
-  if (address.shape.has_vector()) return indexed_in_main_range(anchor, otherwise);
   // An index is tested sooner than an address, but each round must first work out the array's length.
-  if (access_.mode != engine::Access::Mode::Address && plan.shapes[node_.sources[0]].kind == Shape::Kind::Linear &&
-      anchor <= 0 && std::ranges::count(plan.program.blocks, Flow::Barrier, &ProgramBlock::flow) == 0)
-    return indexed_in_main_range(anchor, otherwise);
+  const Plan& plan = machine_.plan();
+  const Shape& shape = address.shape;
+  const bool is_indexed = access_.mode != engine::Access::Mode::Address;
+  if (shape.has_vector() ||
+      (is_indexed && anchor <= 0 && plan.shapes[node_.sources[0]].kind == Shape::Kind::Linear && fits_margin(shape) &&
+       std::ranges::count(plan.program.blocks, Flow::Barrier, &ProgramBlock::flow) == 0))
+    return indexed_in_main_range(address, anchor, otherwise);
   return in_main_range(address, anchor, otherwise);
 }
 
+bool Bounds::fits_margin(const Shape& shape) const {
+  return shape.step() >= 0 && shape.step() * machine_.width() <= MainRange::kMargin - 2 * MainRange::kSpread;
+}
+
 Places Bounds::in_main_range(const Item& address, int64_t anchor, Label otherwise) {
-  if (address.shape.kind == Shape::Kind::Scaled) require_no_wrap(address, otherwise);
+  const Shape& shape = address.shape;
+  if (shape.kind == Shape::Kind::Scaled) require_no_wrap(address, otherwise);
   const Term less_start = ir_.at_entry(
       [&] { return ir_.binary("sub", constant(kWide, 0), of_main_range(kWide, offsetof(MainRange, start))); });
   const Term count =
       ir_.at_entry([&] { return ir_.binary("lshr", of_main_range(kWide, offsetof(MainRange, size)), shift_); });
   const Term offset = ir_.binary("add", ir_.binary("add", machine_.first_lane_of(address), less_start), anchor);
   ir_.require(ir_.binary("icmp ult", in_units(offset), count), otherwise);
+  if (!fits_margin(shape)) {
+    const Term last = ir_.binary("add", offset, shape.step() * (machine_.width() - 1));
+    ir_.require(ir_.binary("icmp ult", in_units(last), count), otherwise);
+  }
   const Term contents = of_main_range(kPointer, offsetof(MainRange, contents));
-  return {ir_.offset(ir_.offset(contents, offset), immediate_ - anchor), {}, address.shape.step()};
+  return {ir_.offset(ir_.offset(contents, offset), immediate_ - anchor), {}, shape.step()};
 }
 
-// The array is the same for the whole block, so its length up to the end of the range is too.
-Places Bounds::indexed_in_main_range(int64_t anchor, Label otherwise) {
+// Where an array is in the main range, and how many steps of `scale` bytes lead from there to the range's end.
+std::pair<Term, Term> Bounds::array_in_main_range(const Term& array, int64_t scale) {
   constexpr int64_t kMaxLength = 1 << 30;  // So that no index that passes can have wrapped around.
-  const Term offset = ir_.at_entry([&] {
-    const Term array = ir_.binary("add", machine_.read(node_.sources.back()).base, std::max<int64_t>(anchor, 0));
-    return ir_.binary("sub", array, of_main_range(kWide, offsetof(MainRange, start)));
-  });
-  const Term length = ir_.at_entry([&] {
-    const Term all = ir_.binary("lshr", of_main_range(kWide, offsetof(MainRange, size)), shift_);
-    return ir_.intrinsic("umin", {ir_.intrinsic("usub.sat", {all, in_units(offset)}), constant(kWide, kMaxLength)});
-  });
-  const Term array =
-      ir_.at_entry([&] { return ir_.offset(of_main_range(kPointer, offsetof(MainRange, contents)), offset); });
-  const Item source = machine_.exact(machine_.read(node_.sources[0]));
-  const Shape& shape = machine_.plan().shapes[node_.address];
-  const Term index = ir_.binary("add", shape.has_vector() ? machine_.vector_of(source) : source.base,
-                                std::min<int64_t>(anchor, 0) / access_.size);
-  if (shape.has_vector()) {
-    const Term lengths = ir_.splat(ir_.resized(length, 32), machine_.width());
-    ir_.require(machine_.holds_in_running(ir_.binary("icmp ult", index, lengths)), otherwise);
-    return {ir_.offset(array, immediate_ - anchor), machine_.in_running(index, constant(index.type, 0)), access_.size,
-            true};
+  const Term offset = ir_.binary("sub", array, of_main_range(kWide, offsetof(MainRange, start)));
+  const Term all = ir_.binary("lshr", of_main_range(kWide, offsetof(MainRange, size)), shift_);
+  Term length = ir_.intrinsic("usub.sat", {all, in_units(offset)});
+  if (scale != access_.size) length = ir_.binary("udiv", ir_.binary("shl", length, shift_), scale);
+  return {ir_.offset(of_main_range(kPointer, offsetof(MainRange, contents)), offset),
+          ir_.intrinsic("umin", {length, constant(kWide, kMaxLength)})};
+}
+
+// For an indexed access, or an address that is a base and a vector of indices.
+Places Bounds::indexed_in_main_range(const Item& address, int64_t anchor, Label otherwise) {
+  const Shape& shape = address.shape;
+  Term array, length, index = address.lanes;
+  int64_t scale = shape.scale;
+  if (access_.mode == engine::Access::Mode::Address) {
+    std::tie(array, length) = array_in_main_range(ir_.binary("add", address.base, anchor), scale);
+  } else {  // The array is the same for the whole block. It may be the first in the range, so the index goes back
+            // instead.
+    scale = access_.size;
+    array = ir_.at_entry([&] {
+      const Term start = ir_.binary("add", machine_.read(node_.sources.back()).base, std::max<int64_t>(anchor, 0));
+      std::tie(array, length) = array_in_main_range(start, scale);
+      return array;
+    });
+    const Item source = machine_.exact(machine_.read(node_.sources[0]));
+    index = ir_.binary("add", shape.has_vector() ? machine_.vector_of(source) : source.base,
+                       std::min<int64_t>(anchor, 0) / scale);
   }
-  const Term wide = ir_.resized(index, 64);
-  ir_.require(ir_.binary("icmp ult", wide, length), otherwise);
-  return {ir_.offset(ir_.offset(array, ir_.binary("shl", wide, shift_)), immediate_ - anchor), {}, shape.step()};
+  if (!shape.has_vector()) {
+    index = ir_.resized(index, 64);
+    ir_.require(ir_.binary("icmp ult", index, length), otherwise);
+    return {ir_.offset(ir_.offset(array, ir_.binary("shl", index, shift_)), immediate_ - anchor), {}, shape.step()};
+  }
+  Term fits = ir_.binary("icmp ult", index, ir_.splat(ir_.resized(length, 32), machine_.width()));
+  if (scale % access_.size != 0) {
+    const int64_t low_bits = (access_.size >> std::countr_zero<uint64_t>(scale)) - 1;
+    fits = ir_.binary("and", fits, ir_.binary("icmp eq", ir_.binary("and", index, low_bits), 0));
+  }
+  ir_.require(machine_.holds_in_running(fits), otherwise);
+  return {ir_.offset(array, immediate_ - anchor), machine_.in_running(index, constant(index.type, 0)), scale, true};
 }
 
 // The window becomes a range of indices, so that the vectors need only 32 bits a lane.

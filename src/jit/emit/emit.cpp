@@ -127,7 +127,7 @@ class Emitter {
       unless(machine_.is_true(predicate.base), Odds::Even, [&] { transfer(parked, {{targets[1], mask}}); });
       return transfer(parked, {{targets[0], mask}});
     }
-    const Mask taken = machine_.running_where(machine_.vector_of(predicate));
+    const Mask taken = machine_.running_where(predicate);
     transfer(parked, {{targets[0], taken}, {targets[1], combined("xor", mask, taken)}});
   }
 
@@ -229,7 +229,7 @@ class Emitter {
       unless(ir_.binary("icmp eq", parked_bits(), 0), Odds::Likely, [&] { hand_over_before(node); });
     const bool votes = !node.results.empty();
     if (votes) {
-      const Mask ayes = machine_.running_where(machine_.vector_of(machine_.read(node.sources[2])));
+      const Mask ayes = machine_.running_where(machine_.read(node.sources[2]));
       ir_.store(ayes.bits, machine_.in_slice(offsetof(Slice, votes)));
       report(kHasVoted);
     }

@@ -7,6 +7,17 @@
 
 namespace warpwise::jit {
 
+namespace {
+
+Term low_words_of(Machine& machine, const Item& item) {
+  Ir& ir = machine.ir();
+  if (item.shape.kind != Shape::Kind::Scaled) return ir.resized(item.lanes, 32);
+  return ir.binary("add", ir.splat(ir.resized(item.base, 32), machine.width()),
+                   ir.binary("mul", item.lanes, item.shape.scale));
+}
+
+}  // namespace
+
 std::optional<Item> compute(Machine& machine, const Node& node) {
   if (!node.is_function || node.sources.empty() || node.operation() == Operation::Opaque) return std::nullopt;
   const Plan& plan = machine.plan();
@@ -14,6 +25,10 @@ std::optional<Item> compute(Machine& machine, const Node& node) {
   const bool passes = node.operation() == Operation::Copy || node.operation() == Operation::Select;
   Item result{.shape = shape_of_result(plan, node),
               .loose = passes ? plan.loose.contains(node.results[0]) : may_give_any_nan(meaning)};
+  if (is_narrowed(plan, node)) {
+    const Term words = low_words_of(machine, machine.read(node.sources[0]));
+    return Item{result.shape, constant(kWide, 0), machine.ir().binary("and", words, *plan.program.constant(node, 1))};
+  }
   const bool is_scaled = result.shape.kind == Shape::Kind::Scaled;
   const bool combines_masks = machine.mask_type().bits == 1 && plan.predicates.contains(node.results[0]);
 
@@ -41,6 +56,7 @@ std::optional<Item> compute(Machine& machine, const Node& node) {
   const Term value = (is_real ? compute_real : compute_integer)(machine.ir(), meaning, operands);
   if (!value) return std::nullopt;
   (result.shape.has_base() ? result.base : result.lanes) = value;
+  result.bits = predicate_bits(machine, node);
   return result;
 }
 

@@ -1,6 +1,7 @@
 #include "jit/emit/interpolation.h"
 
 #include "engine/run/simd.h"
+#include "jit/emit/transposed_load.h"
 
 namespace warpwise::jit {
 namespace {
@@ -17,24 +18,14 @@ Term permuted(Ir& ir, Column column, const Term& rows) {
   return ir.intrinsic(rows.type, "x86.avx512.vpermi2var.d.512", {part(0), rows, part(half)});
 }
 
-// One load for each lane. Single rows are quicker to reach in memory than in a vector register.
+// Single rows are quicker to reach in memory than in a vector register.
 std::pair<Term, Term> load_pairs(Ir& ir, const Term& table, const Term& rows) {
-  const unsigned lanes = rows.type.lanes;
-  // In this order, parting the columns moves no word between the halves of a register.
-  const auto place_of = [=](int lane) { return lanes < 8 ? lane : (lane & ~6) | (lane & 2) << 1 | (lane & 4) >> 1; };
   const Cell copy = ir.cell(rows.type);
   ir.set(copy, rows);
-  Term pairs{rows.type.real(64), "poison"};
-  for (int lane = 0; std::cmp_less(lane, lanes); ++lane) {
-    const Term row = ir.resized(ir.load(kWord, ir.offset(copy.place, int64_t{4} * lane)), 64);
-    pairs = ir.with_element(pairs, place_of(lane), ir.load_invariant(kWide.real(64), ir.indexed(table, row, 8)));
-  }
-  // Without the fence, LLVM would spend much time looking for better shuffles.
-  const Term words = ir.cast("bitcast", ir.intrinsic("arithmetic.fence", {pairs}), kWord.with_lanes(2 * lanes));
-  const auto column = [&](int side) {
-    return ir.shuffle(words, words, lanes, [=](int lane) { return 2 * place_of(lane) + side; });
-  };
-  return {column(0), column(1)};
+  const std::vector<Term> columns = load_transposed(ir, rows.type.lanes, 2, [&](unsigned lane) {
+    return ir.indexed(table, ir.resized(ir.load(kWord, ir.offset(copy.place, int64_t{4} * lane)), 64), 8);
+  });
+  return {columns[0], columns[1]};
 }
 
 // For 16 lanes. The square's terms fit in bytes, so four at a time are a dot product.

@@ -51,6 +51,15 @@ bool has_recent_avx512() {
 #endif
 }
 
+bool has_fast_gathers() {
+#if defined(__x86_64__)
+  if (__builtin_cpu_is("amd")) return __builtin_cpu_supports("vpclmulqdq");
+  return has_recent_avx512() || (__builtin_cpu_supports("gfni") && !__builtin_cpu_supports("avx512f"));
+#else
+  return false;
+#endif
+}
+
 bool is_zen_5() {
 #if defined(__x86_64__)
   return __builtin_cpu_is("amd") && __builtin_cpu_supports("avx512vp2intersect");

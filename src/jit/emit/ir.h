@@ -10,9 +10,11 @@
 
 namespace warpwise::jit {
 
-// That of Zen 4, Sapphire Rapids and their successors. It has instructions on bytes, and its gathers have not been
-// slowed down by a microcode update.
+// That of Zen 4, Sapphire Rapids and their successors. It has instructions on bytes, and fast scatters.
 bool has_recent_avx512();
+// From Zen 3, Alder Lake and Sapphire Rapids on. Those of older processors are slow, or a microcode update has slowed
+// them.
+bool has_fast_gathers();
 // Or a successor.
 bool is_zen_5();
 

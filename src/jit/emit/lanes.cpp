@@ -1,6 +1,7 @@
 // Accesses that go lane by lane. Single lanes are quicker to reach in memory than in a vector register, so the offsets
 // and values pass through scratch vectors: first the offsets, and then one for each element.
 #include "jit/emit/access_emitter.h"
+#include "jit/emit/transposed_load.h"
 
 namespace warpwise::jit {
 
@@ -57,9 +58,17 @@ void AccessEmitter::move_by_processor(const Places& places) {
   finish(elements);
 }
 
+std::vector<Term> AccessEmitter::load_words(const Places& places, unsigned words) {
+  if (places.offsets) ir_.store(places.offsets, scratch(0));
+  return load_transposed(ir_, width_, words, [&](unsigned lane) { return place_of(places, constant(kWide, lane)); });
+}
+
 void AccessEmitter::move_lanes(const Places& places) {
+  if (access_.kind == Kind::Load && element_bytes_ == 4 && (count_ == 2 || count_ == 4) && unrolls_ && !is_interleaved_)
+    return finish(load_words(places, count_));
   // It runs as fast as code for each lane, and compiles much sooner.
-  if (places.offsets && element_bytes_ >= 4 && width_ > 1 && access_.kind != Kind::Atomic && has_recent_avx512())
+  if (places.offsets && element_bytes_ >= 4 && width_ > 1 &&
+      (access_.kind == Kind::Load ? has_fast_gathers() : access_.kind == Kind::Store && has_recent_avx512()))
     return move_by_processor(places);
   if (places.offsets) ir_.store(places.offsets, scratch(0));
   access_.kind == Kind::Load ? gather(places) : change_lanes(places, true);

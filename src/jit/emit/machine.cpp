@@ -103,6 +103,12 @@ Mask Machine::running_where(const Term& conditions) {
   return {ir_.sign_bits(lanes), lanes};
 }
 
+Mask Machine::running_where(const Item& predicate) {
+  Mask mask = running_where(vector_of(predicate));
+  if (predicate.bits) mask.bits = ir_.binary("and", predicate.bits, mask_.bits);
+  return mask;
+}
+
 Term Machine::first_running_lane() { return ir_.intrinsic("cttz", {mask_.bits, constant(kBool, 1)}); }
 
 Term Machine::holds_in_running(const Term& conditions) {
@@ -131,13 +137,16 @@ Term Machine::read_shared_invariant(const Variable& invariant) {
 Item Machine::read_invariant(Id variable) {
   const Variable& invariant = plan_.program.variables[variable];
   const Shape& shape = plan_.shapes[variable];
-  if (shape.kind == Kind::Scaled) return *compute(*this, plan_.program.invariants[*invariant.invariant]);
+  const Node& maker = plan_.program.invariants[*invariant.invariant];
+  if (shape.kind == Kind::Scaled) return *compute(*this, maker);
   if (invariant.home->bank != Bank::Thread) return Item::of(read_shared_invariant(invariant));
   const Term bank =
       ir_.load_invariant(kPointer, in_slice(offsetof(Slice, thread_bank) + (invariant.wide ? sizeof(void*) : 0)));
   Item item = Item::of(ir_.load_invariant(shape.has_base() ? base_type(variable) : lanes_type(variable),
                                           ir_.offset(bank, invariant.home->offset)));
   item.shape = shape;
+  if (maker.operation() == Operation::Less || maker.operation() == Operation::Equal)
+    item.bits = predicate_bits(*this, maker);
   return item;
 }
 

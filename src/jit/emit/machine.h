@@ -14,6 +14,7 @@ struct Item {
   Term base;
   Term lanes;  // The vector of a Varying one, or the index of a Scaled one.
   bool loose = false;
+  Term bits;  // For a Varying predicate that scalar code can work out: the same, with a bit for each lane.
 
   static Item of(const Term& term) { return term.type.lanes == 0 ? Item{{}, term} : Item{Shape::varying(), {}, term}; }
 };
@@ -50,6 +51,7 @@ class Machine {
   Mask mask_of_bits(const Term& bits);
   // The running lanes in which the conditions hold. These are booleans, or a predicate.
   Mask running_where(const Term& conditions);
+  Mask running_where(const Item& predicate);
   Term is_true(const Term& predicate) {
     return predicate.type.bits == 1 ? predicate : ir_.binary("icmp slt", predicate, 0);
   }

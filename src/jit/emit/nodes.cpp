@@ -17,29 +17,40 @@ void emit_node(Machine& machine, const Node& node, Need need = Need::Always) {
   write_results(machine, node, results ? *results : machine.take_detour(node, Need::Always));
 }
 
-void emit_batch(Machine& machine, std::span<const Node> nodes, const std::vector<bool>& feeds_address) {
+void emit_batch(Machine& machine, std::span<const Node> nodes, std::span<const Batch::Role> roles) {
   Ir& ir = machine.ir();
   const Label one_by_one = ir.label();
   const Label end = ir.label();
   const Machine::Values fork = machine.fork(nodes);
   std::vector<Places> places(nodes.size());
+  std::vector<std::vector<Term>> shared_words(nodes.size());
   const auto emit_tested = [&](size_t index) {
     const Node& node = nodes[index];
-    node.access ? write_results(machine, node, AccessEmitter(machine, node, Need::Always).run_at(places[index]))
-                : emit_node(machine, node);
+    if (!node.access) return emit_node(machine, node);
+    const auto access = [&] { return AccessEmitter(machine, node, Need::Always); };
+    const std::optional<Batch::SharedLoad>& load = roles[index].load;
+    if (!load) return write_results(machine, node, access().run_at(places[index]));
+    if (load->maker == index) {
+      places[index].base = ir.offset(places[index].base, int64_t{-4} * load->word);
+      shared_words[index] = access().words_at(places[index], load->words);
+    }
+    write_results(machine, node, access().run_with(shared_words[load->maker][load->word]));
   };
 
   std::vector<std::vector<Item>> early_results(nodes.size());
   for (size_t index = 0; index < nodes.size(); ++index) {
-    if (nodes[index].access) places[index] = AccessEmitter(machine, nodes[index], Need::Always).test(nodes, one_by_one);
-    if (!feeds_address[index]) continue;
+    const Node& node = nodes[index];
+    const auto& [feeds_address, load] = roles[index];
+    if (node.access && (!load || load->maker == index))
+      places[index] = AccessEmitter(machine, node, Need::Always).test(nodes, one_by_one);
+    if (!feeds_address) continue;
     emit_tested(index);
-    for (const Id result : nodes[index].results) early_results[index].push_back(machine.read(result));
+    for (const Id result : node.results) early_results[index].push_back(machine.read(result));
   }
 
   machine.go_back_to(fork);
   for (size_t index = 0; index < nodes.size(); ++index) {
-    if (!feeds_address[index]) emit_tested(index);
+    if (!roles[index].feeds_address) emit_tested(index);
     for (size_t i = 0; i < early_results[index].size(); ++i)
       machine.write_again(nodes[index].results[i], early_results[index][i]);
   }
@@ -61,9 +72,9 @@ void emit_nodes(Machine& machine, const std::function<void(const Node&)>& before
   std::span<const Batch> batches = machine.plan().batches[machine.block()];
   for (size_t index = 0; index < nodes.size();) {
     if (!batches.empty() && batches[0].first == index) {
-      const std::vector<bool>& feeds_address = batches[0].feeds_address;
-      emit_batch(machine, nodes.subspan(index, feeds_address.size()), feeds_address);
-      index += feeds_address.size();
+      const std::vector<Batch::Role>& roles = batches[0].roles;
+      emit_batch(machine, nodes.subspan(index, roles.size()), roles);
+      index += roles.size();
       batches = batches.subspan(1);
       continue;
     }

@@ -26,6 +26,9 @@ Term compute_special_function(Ir& ir, const Meaning& meaning, const Term& bits);
 // functions.cpp: a node that is a function of its sources.
 std::optional<Item> compute(Machine& machine, const Node& node);
 
+// predicates.cpp: Item::bits of a function's result, or an empty term.
+Term predicate_bits(Machine& machine, const Node& node);
+
 // These give the node's results: functions.cpp, accesses.cpp and collectives.cpp.
 std::optional<std::vector<Term>> emit_rounding_down(Machine& machine, const Node& node);
 std::optional<std::vector<Term>> emit_access(Machine& machine, const Node& node, Machine::Need need);

@@ -30,30 +30,55 @@ void place_local_memory(Plan& plan) {
                            std::ranges::none_of(program.blocks, calls);
 }
 
-IdSet find_swizzled(const Program& program) {
-  IdSet swizzled(program.variables.size());
-  program.for_each_node([&](const Node& node) {
-    const bool has_swizzled_source = std::ranges::any_of(node.sources, [&](Id id) { return swizzled.contains(id); });
-    if (node.is_function && (node.operation() == Operation::Xor || has_swizzled_source)) {
-      for (const Id result : node.results) swizzled.insert(result);
+void find_shapes_and_turns(Plan& plan) {
+  IdSet shaped(plan.shapes.size());
+  const auto settle = [&] {
+    for (bool changed = true; changed;) {
+      changed = find_shapes(plan, shaped);
+      changed |= find_turns(plan);
     }
-  });
-  return swizzled;
+  };
+  settle();
+  // An address that seemed uniform at first, and then Scaled, has ended up as Varying. Now its index's shape is known.
+  for (Id id = 0; id < plan.shapes.size(); ++id) {
+    if (!plan.program.variables[id].wide || plan.shapes[id].has_base()) continue;
+    shaped.erase(id);
+    plan.shapes[id] = {};
+  }
+  settle();
 }
 
 IdSet find_loaded(const Plan& plan) {
+  using enum Operation;
   IdSet loaded(plan.shapes.size());
-  const auto adds_no_order = [&](Id id) { return loaded.contains(id) || plan.shapes[id].is_uniform(); };
+  const auto is_loaded = [&](Id id) { return loaded.contains(id); };
+  const auto adds_no_order = [&](Id id) { return is_loaded(id) || plan.shapes[id].is_uniform(); };
   plan.program.for_each_node([&](const Node& node) {
-    const bool passes_on =
-        node.is_function && !node.sources.empty() && std::ranges::all_of(node.sources, adds_no_order);
-    if (passes_on || (node.operation() == Operation::Load && node.access->space == ptx::Space::Global)) {
+    const Operation operation = node.operation();
+    const bool may_keep_order = operation == Add || operation == Subtract || operation == MultiplyAdd ||
+                                operation == Select || operation == Minimum || operation == Maximum;
+    const bool passes_on = node.is_function && std::ranges::any_of(node.sources, is_loaded) &&
+                           (!may_keep_order || std::ranges::all_of(node.sources, adds_no_order));
+    if (passes_on || (operation == Load && node.access->space == ptx::Space::Global)) {
       for (const Id result : node.results) {
         if (plan.shapes[result].has_vector()) loaded.insert(result);
       }
     }
   });
   return loaded;
+}
+
+IdSet find_swizzled(const Plan& plan) {
+  IdSet swizzled(plan.shapes.size());
+  plan.program.for_each_node([&](const Node& node) {
+    const bool has_swizzled_source = std::ranges::any_of(node.sources, [&](Id id) { return swizzled.contains(id); });
+    if (node.is_function && (node.operation() == Operation::Xor || has_swizzled_source)) {
+      for (const Id result : node.results) {
+        if (!plan.loaded.contains(result)) swizzled.insert(result);
+      }
+    }
+  });
+  return swizzled;
 }
 
 IdSet find_predicates(const Program& program) {
@@ -132,14 +157,11 @@ Plan make_plan(Program program, std::optional<int> width, bool is_quick) {
   plan.width = needs_whole_warps(plan) ? lockstep_width(plan) : width ? *width : vector_width(plan);
   place_local_memory(plan);
   find_ranges(plan);
-  IdSet shaped = none;
-  for (bool changed = true; changed;) {
-    changed = find_shapes(plan, shaped);
-    changed |= find_turns(plan);
-  }
+  turn_ors_into_sums(plan);
+  find_shapes_and_turns(plan);
   find_loose_floats(plan);
-  plan.swizzled = find_swizzled(plan.program);
   plan.loaded = find_loaded(plan);
+  plan.swizzled = find_swizzled(plan);
   plan.predicates = find_predicates(plan.program);
   find_batches(plan);
   return plan;

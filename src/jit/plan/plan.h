@@ -50,8 +50,19 @@ using BlockSet = std::set<uint32_t>;
 // Consecutive nodes of a basic block, whose accesses are all tested before any of them has an effect.
 // If they pass, the nodes run without a branch. If not, a second copy of them runs, in which each access is on its own.
 struct Batch {
+  // Loads that go lane by lane, and read neighbouring words, share one wider load. The first of them makes it.
+  struct SharedLoad {
+    size_t maker = 0;
+    unsigned words = 0;  // 2 or 4.
+    int word = 0;        // The node's own.
+  };
+  struct Role {
+    bool feeds_address = false;
+    std::optional<SharedLoad> load;
+  };
+
   size_t first = 0;
-  std::vector<bool> feeds_address;  // For each node.
+  std::vector<Role> roles;  // For each node.
 };
 
 // The possible state of a slice's lanes when a basic block runs.
@@ -107,7 +118,7 @@ struct Plan {
   IdSet predicates;
   // Variables that a loop advances in small steps. As addresses, they walk through an array.
   IdSet stepping;
-  // Variables whose lanes differ only by what they have read from global memory. As addresses, they are rarely
+  // Variables whose lanes differ by what they have read from global memory. As addresses, they are rarely
   // consecutive.
   IdSet loaded;
   std::vector<std::vector<Batch>> batches;  // For each block.
@@ -115,6 +126,8 @@ struct Plan {
 
   // Whether every slice lies within one row of the thread block.
   bool has_straight_rows() const { return program.shape.x % width == 0 || program.shape.x == program.shape.count(); }
+  // Code for each lane is long. In a large kernel it would take longer to compile than it saves over a loop.
+  bool unrolls_lanes() const { return program.node_count <= 600; }
   bool is_in_loop(uint32_t block) const;
   // Whether a write in that block must preserve the values of parked lanes.
   bool must_blend(Id variable, uint32_t block) const;
@@ -140,6 +153,8 @@ void separate_counters(Program& program);
 void find_live_variables(Plan& plan);
 void find_loops(Plan& plan);
 void find_ranges(Plan& plan);
+// nvcc adds with an `or` where the two have no bit in common.
+void turn_ors_into_sums(Plan& plan);
 // These two depend on each other, and only ever weaken their results. They return whether anything changed.
 bool find_turns(Plan& plan);
 bool find_shapes(Plan& plan, IdSet& shaped);
@@ -148,6 +163,8 @@ void find_batches(Plan& plan);
 
 // Derived from the shapes of the node's sources.
 Shape shape_of_result(const Plan& plan, const Node& node);
+// Whether it masks a 64-bit vector down to 32 bits, as for an offset into a table.
+bool is_narrowed(const Plan& plan, const Node& node);
 bool ignores_nan_bits(const Meaning& meaning);
 bool may_give_any_nan(const Meaning& meaning);
 

@@ -165,4 +165,16 @@ class RangeFinder {
 
 void find_ranges(Plan& plan) { RangeFinder(plan).run(); }
 
+void turn_ors_into_sums(Plan& plan) {
+  const auto rewrite = [&](Node& node) {
+    if (node.operation() != Operation::Or || node.access || node.meaning.source.bits < 32) return;
+    const auto lies_below = [&](size_t a, size_t b) {
+      return std::cmp_less_equal(std::bit_width(plan.ranges[node.sources[a]].high), plan.ranges[node.sources[b]].zeros);
+    };
+    if (lies_below(0, 1) || lies_below(1, 0)) node.meaning.operation = Operation::Add;
+  };
+  std::ranges::for_each(plan.program.invariants, rewrite);
+  for (ProgramBlock& block : plan.program.blocks) std::ranges::for_each(block.nodes, rewrite);
+}
+
 }  // namespace warpwise::jit

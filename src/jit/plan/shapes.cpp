@@ -108,11 +108,7 @@ class Rules {
         if (lane_bits(0) && constant(1) >= *lane_bits(0)) return {};
         break;
       case And:
-        return masked(constant(0) ? 1 : 0);
-      case Or:
-        if (lies_below(0, 1) || lies_below(1, 0))
-          return is_linear(0) && is_linear(1) ? sum(shape(0), shape(1)) : Shape::varying();
-        break;
+        return is_narrowed(plan_, node_) ? Shape{Kind::Scaled, 0, 1, false, true} : masked(constant(0) ? 1 : 0);
       case Less:
         if (is_cut_between_slices()) return {};
         break;
@@ -123,9 +119,6 @@ class Rules {
   }
 
   bool is_linear(size_t source) const { return shape(source).kind == Kind::Linear; }
-  bool lies_below(size_t a, size_t b) const {
-    return std::cmp_less_equal(std::bit_width(range(a).high), range(b).zeros);
-  }
 
   static Shape sum(const Shape& a, const Shape& b) {
     if (a.is_uniform() || b.is_uniform()) return a.is_uniform() ? b : a;
@@ -177,6 +170,12 @@ class Rules {
 };
 
 }  // namespace
+
+bool is_narrowed(const Plan& plan, const Node& node) {
+  return node.operation() == Operation::And && !node.access && node.meaning.source.bits == 64 &&
+         plan.shapes[node.sources[0]].has_vector() && plan.program.variables[node.sources[1]].constant &&
+         plan.ranges[node.sources[1]].high <= UINT32_MAX;
+}
 
 Shape shape_of_result(const Plan& plan, const Node& node) { return Rules(plan, node).result(); }
 

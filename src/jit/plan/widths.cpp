@@ -102,8 +102,13 @@ std::vector<int> promising_widths(const Plan& plan) {
   if (needs_whole_warps(plan)) return widths;
   const auto is_uneven = [&](const Loop& loop) { return has_uneven_length(plan, loop); };
   const bool has_uneven_loops = std::ranges::any_of(plan.loops, is_uneven);
-  if (std::ranges::any_of(plan.loops,
-                          [&](const Loop& loop) { return is_uneven(loop) && walks_own_elements(plan, loop); })) {
+  const auto walks = [&](const Loop& loop) { return is_uneven(loop) && walks_own_elements(plan, loop); };
+  // Such a loop likely has most of the work.
+  const auto is_even_within_uneven = [&](const Loop& loop) {
+    const auto is_around = [&](const Loop& outer) { return outer.contains(loop.latch) && is_uneven(outer); };
+    return !is_uneven(loop) && std::ranges::any_of(plan.loops, is_around);
+  };
+  if (std::ranges::any_of(plan.loops, walks) && std::ranges::none_of(plan.loops, is_even_within_uneven)) {
     widths.insert(widths.begin(), 1);
   } else if (has_uneven_loops ||
              count_nodes(plan, [&](const Node& node, uint32_t) { return goes_lane_by_lane(plan, node); }) != 0) {
