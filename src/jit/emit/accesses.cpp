@@ -27,7 +27,7 @@ Item evenly_rising(const Item& address, const Term& first, int64_t stride) {
 
 }  // namespace
 
-AccessEmitter::AccessEmitter(Machine& machine, const Node& node, Machine::Need need)
+AccessEmitter::AccessEmitter(Machine& machine, const Node& node)
     : machine_(machine),
       ir_(machine.ir()),
       node_(node),
@@ -42,8 +42,7 @@ AccessEmitter::AccessEmitter(Machine& machine, const Node& node, Machine::Need n
       value_count_(access_.kind == Kind::Load                      ? 0
                    : node.operation() == Operation::CompareAndSwap ? 2
                                                                    : count_),
-      is_rare_(need == Machine::Need::Rare),
-      unrolls_(!is_rare_ && machine.plan().unrolls_lanes()) {}
+      unrolls_(machine.plan().unrolls_lanes()) {}
 
 std::vector<Term> AccessEmitter::run() {
   const Item address = machine_.exact(machine_.read(node_.address));
@@ -227,7 +226,7 @@ void AccessEmitter::move_evenly(const Places& places) {
 }
 
 void AccessEmitter::move_vectors(const Places& places) {
-  if (access_.space == Space::Global && !is_rare_) prefetch_for_later(places);
+  if (access_.space == Space::Global) prefetch_for_later(places);
   access_.kind == Kind::Load ? load_vectors(places) : store_vectors(interleaved(0, count_), {}, places);
 }
 
@@ -293,8 +292,9 @@ std::optional<std::vector<Term>> emit_access(Machine& machine, const Node& node,
   const Shape& shape = machine.plan().shapes[node.address];
   const bool is_simple = node.access->kind != engine::Access::Kind::Atomic && !shape.has_vector() &&
                          (shape.is_uniform() || shape.step() == node.access->size);
-  if (machine.plan().is_quick && !is_simple && node.access->space != Space::Local) return std::nullopt;
-  return AccessEmitter(machine, node, need).run();
+  const bool must_be_short = machine.plan().is_quick || (need == Machine::Need::Rare && machine.width() > 1);
+  if (must_be_short && !is_simple && node.access->space != Space::Local) return std::nullopt;
+  return AccessEmitter(machine, node).run();
 }
 
 }  // namespace warpwise::jit

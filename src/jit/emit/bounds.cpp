@@ -181,22 +181,22 @@ std::pair<Term, Term> Bounds::array_in_main_range(const Term& array, int64_t sca
 // For an indexed access, or an address that is a base and a vector of indices.
 Places Bounds::indexed_in_main_range(const Item& address, int64_t anchor, Label otherwise) {
   const Shape& shape = address.shape;
+  const bool is_indexed = access_.mode != engine::Access::Mode::Address;
+  const int64_t scale = is_indexed ? access_.size : shape.scale;
+  // The array may be the first in the range, so for an anchor before it the index goes back instead.
+  const int64_t steps_back = anchor < 0 && anchor % scale == 0 ? anchor / scale : 0;
   Term array, length, index = address.lanes;
-  int64_t scale = shape.scale;
-  if (access_.mode == engine::Access::Mode::Address) {
-    std::tie(array, length) = array_in_main_range(ir_.binary("add", address.base, anchor), scale);
-  } else {  // The array is the same for the whole block. It may be the first in the range, so the index goes back
-            // instead.
-    scale = access_.size;
-    array = ir_.at_entry([&] {
-      const Term start = ir_.binary("add", machine_.read(node_.sources.back()).base, std::max<int64_t>(anchor, 0));
-      std::tie(array, length) = array_in_main_range(start, scale);
-      return array;
-    });
+  const auto find_array = [&] {
+    const Term start = is_indexed ? machine_.read(node_.sources.back()).base : address.base;
+    std::tie(array, length) = array_in_main_range(ir_.binary("add", start, anchor - steps_back * scale), scale);
+    return array;
+  };
+  is_indexed ? ir_.at_entry(find_array) : find_array();  // An indexed access has one array for the whole block.
+  if (is_indexed) {
     const Item source = machine_.exact(machine_.read(node_.sources[0]));
-    index = ir_.binary("add", shape.has_vector() ? machine_.vector_of(source) : source.base,
-                       std::min<int64_t>(anchor, 0) / scale);
+    index = shape.has_vector() ? machine_.vector_of(source) : source.base;
   }
+  index = ir_.binary("add", index, steps_back);
   if (!shape.has_vector()) {
     index = ir_.resized(index, 64);
     ir_.require(ir_.binary("icmp ult", index, length), otherwise);

@@ -53,10 +53,10 @@ Term square_by_bytes(Ir& ir, const Term& x) {
 Term square_by_halves(Ir& ir, const Term& x) {
   constexpr unsigned kWords = 8;
   constexpr Type kHalves{.bits = 16, .lanes = 2 * kWords};
-  const auto eight = [&](int first) { return ir.shuffle(x, x, kWords, [=](int lane) { return first + lane; }); };
+  const std::array eights = ir.halves(x);
   const auto sixteen_bits_from = [&](int bit) {
-    return ir.shuffle(ir.cast("bitcast", ir.binary("lshr", eight(0), bit), kHalves),
-                      ir.cast("bitcast", ir.binary("shl", eight(kWords), 16 - bit), kHalves), kHalves.lanes,
+    return ir.shuffle(ir.cast("bitcast", ir.binary("lshr", eights[0], bit), kHalves),
+                      ir.cast("bitcast", ir.binary("shl", eights[1], 16 - bit), kHalves), kHalves.lanes,
                       [](int half) { return half + half % 2 * 16; });
   };
   const auto product = [&](const Term& a, const Term& b) { return ir.intrinsic(kHalves, "x86.avx2.pmulhu.w", {a, b}); };
@@ -65,8 +65,7 @@ Term square_by_halves(Ir& ir, const Term& x) {
   Term sum = product(high, ir.binary("add", high, high));
   for (int bit = 1; bit < 8; ++bit) sum = ir.binary("add", sum, product(low, ir.binary("and", high, 0x80 << bit)));
   const Term both = ir.cast("bitcast", sum, kWord.with_lanes(kWords));
-  return ir.shuffle(ir.binary("and", both, 0xFFFF), ir.binary("lshr", both, 16), 2 * kWords,
-                    [](int lane) { return lane; });
+  return ir.joined(ir.binary("and", both, 0xFFFF), ir.binary("lshr", both, 16));
 }
 
 }  // namespace

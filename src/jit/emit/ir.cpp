@@ -151,10 +151,9 @@ Term Ir::sign_bits(const Term& words) {
 }
 
 Term Ir::has_no_sign(const Term& words) {
-  const unsigned half = words.type.lanes / 2;
-  if (words.type.bits == 1 || half < 8) return binary("icmp eq", sign_bits(words), 0);
-  const auto from = [&](unsigned first) { return shuffle(words, words, half, [=](int lane) { return first + lane; }); };
-  return has_no_sign(binary("or", from(0), from(half)));
+  if (words.type.bits == 1 || words.type.lanes <= 8) return binary("icmp eq", sign_bits(words), 0);
+  const auto [low, high] = halves(words);
+  return has_no_sign(binary("or", low, high));
 }
 
 Term Ir::splat(const Term& scalar, unsigned lanes) {
@@ -176,6 +175,18 @@ Term Ir::with_element(const Term& vector, int index, const Term& scalar) {
 Term Ir::shuffle(const Term& a, const Term& b, unsigned lanes, const std::function<int64_t(int)>& pick) {
   return define(a.type.with_lanes(lanes),
                 "shufflevector " + listed({a, b, constant_vector(kWord.with_lanes(lanes), pick)}));
+}
+
+std::array<Term, 2> Ir::halves(const Term& vector) {
+  const unsigned half = vector.type.lanes / 2;
+  const auto from = [&](unsigned first) {
+    return shuffle(vector, vector, half, [=](int lane) { return first + lane; });
+  };
+  return {from(0), from(half)};
+}
+
+Term Ir::joined(const Term& low, const Term& high) {
+  return shuffle(low, high, 2 * low.type.lanes, [](int lane) { return lane; });
 }
 
 Term Ir::by_sixteens(const Term& words, const std::function<Term(const Term&)>& function) {

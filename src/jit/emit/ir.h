@@ -1,6 +1,7 @@
 // Writes one function of LLVM's IR as text, so that LLVM itself is needed only to compile what is not in the cache.
 #pragma once
 
+#include <array>
 #include <functional>
 #include <set>
 #include <span>
@@ -93,6 +94,8 @@ class Ir {
   Term with_element(const Term& vector, int index, const Term& scalar);
   // Element i of the result is element pick(i) of the two vectors, laid end to end.
   Term shuffle(const Term& a, const Term& b, unsigned lanes, const std::function<int64_t(int)>& pick);
+  std::array<Term, 2> halves(const Term& vector);
+  Term joined(const Term& low, const Term& high);
   // Applies a function of 16 lanes to a vector of at most 32.
   Term by_sixteens(const Term& words, const std::function<Term(const Term&)>& function);
   // The address of a constant array.

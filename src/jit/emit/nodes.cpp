@@ -14,7 +14,7 @@ void emit_node(Machine& machine, const Node& node, Need need = Need::Always) {
   if (const auto item = compute(machine, node)) return machine.write(node.results[0], *item);
   auto results = node.access ? emit_access(machine, node, need) : emit_collective(machine, node);
   if (!results && node.operation() == Operation::MultiplyAddDown) results = emit_rounding_down(machine, node);
-  write_results(machine, node, results ? *results : machine.take_detour(node, Need::Always));
+  write_results(machine, node, results ? *results : machine.take_detour(node, node.access ? need : Need::Always));
 }
 
 void emit_batch(Machine& machine, std::span<const Node> nodes, std::span<const Batch::Role> roles) {
@@ -27,7 +27,7 @@ void emit_batch(Machine& machine, std::span<const Node> nodes, std::span<const B
   const auto emit_tested = [&](size_t index) {
     const Node& node = nodes[index];
     if (!node.access) return emit_node(machine, node);
-    const auto access = [&] { return AccessEmitter(machine, node, Need::Always); };
+    const auto access = [&] { return AccessEmitter(machine, node); };
     const std::optional<Batch::SharedLoad>& load = roles[index].load;
     if (!load) return write_results(machine, node, access().run_at(places[index]));
     if (load->maker == index) {
@@ -42,7 +42,7 @@ void emit_batch(Machine& machine, std::span<const Node> nodes, std::span<const B
     const Node& node = nodes[index];
     const auto& [feeds_address, load] = roles[index];
     if (node.access && (!load || load->maker == index))
-      places[index] = AccessEmitter(machine, node, Need::Always).test(nodes, one_by_one);
+      places[index] = AccessEmitter(machine, node).test(nodes, one_by_one);
     if (!feeds_address) continue;
     emit_tested(index);
     for (const Id result : node.results) early_results[index].push_back(machine.read(result));
@@ -59,7 +59,8 @@ void emit_batch(Machine& machine, std::span<const Node> nodes, std::span<const B
 
   ir.place(one_by_one);
   machine.go_back_to(fork);
-  for (const Node& node : nodes) emit_node(machine, node, Need::Rare);
+  const Need need = machine.plan().program.has_buffers_apart ? Need::Always : Need::Rare;
+  for (const Node& node : nodes) emit_node(machine, node, need);
   ir.jump(end);
   ir.place(end);
   machine.join(nodes);

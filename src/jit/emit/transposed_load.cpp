@@ -12,10 +12,6 @@ Term every_other(Ir& ir, const Term& a, const Term& b, int first) {
   return ir.shuffle(a, b, kEight, [=](int word) { return word / 4 * 4 + word % 2 * 2 + first + word % 4 / 2 * 8; });
 }
 
-Term joined(Ir& ir, const Term& low, const Term& high) {
-  return ir.shuffle(low, high, 2 * low.type.lanes, [](int lane) { return lane; });
-}
-
 std::vector<Term> eight_pairs(Ir& ir, const Place& place) {
   const auto two = [&](unsigned first) {
     constexpr Type kPair = {Type::Kind::Real, 64};
@@ -24,7 +20,7 @@ std::vector<Term> eight_pairs(Ir& ir, const Place& place) {
   };
   const auto four = [&](unsigned first) {
     const Term low = two(first);
-    return joined(ir, low, two(first + 4));
+    return ir.joined(low, two(first + 4));
   };
   const Term a = four(0);
   const Term b = four(2);
@@ -35,7 +31,7 @@ std::vector<Term> eight_quads(Ir& ir, const Place& place) {
   std::vector<Term> rows;
   for (unsigned lane = 0; lane < 4; ++lane) {
     const Term low = ir.load(kWord.with_lanes(4), place(lane));
-    rows.push_back(joined(ir, low, ir.load(kWord.with_lanes(4), place(lane + 4))));
+    rows.push_back(ir.joined(low, ir.load(kWord.with_lanes(4), place(lane + 4))));
   }
   for (int round = 0; round < 2; ++round) {
     rows = {every_other(ir, rows[0], rows[1], 0), every_other(ir, rows[2], rows[3], 0),
@@ -56,7 +52,7 @@ std::vector<Term> load_transposed(Ir& ir, unsigned lanes, unsigned words, const 
   const unsigned half = lanes / 2;
   std::vector<Term> columns = load_transposed(ir, half, words, place);
   const std::vector<Term> high = load_transposed(ir, half, words, [&](unsigned lane) { return place(half + lane); });
-  for (unsigned word = 0; word < words; ++word) columns[word] = joined(ir, columns[word], high[word]);
+  for (unsigned word = 0; word < words; ++word) columns[word] = ir.joined(columns[word], high[word]);
   return columns;
 }
 

@@ -20,10 +20,16 @@ size_t count_nodes(const Plan& plan, Test test) {
   return count;
 }
 
-// With AVX2, the code for a whole warp is twice as long as for 16 lanes, and so is the time to compile it.
-bool is_small(const Plan& plan) {
-  constexpr size_t kMaxNodes = 600;
-  return plan.program.node_count <= kMaxNodes;
+// With AVX2, the code for a whole warp takes twice as long to compile as that for 16 lanes.
+bool compiles_quickly(const Plan& plan) {
+  constexpr size_t kMaxNodes = 400;
+  constexpr size_t kAccessInNodes = 8;
+  constexpr size_t kSpecialFunctionInNodes = 30;
+  const auto accesses = [](const Node& node, uint32_t) { return node.access.has_value(); };
+  const auto is_special = [](const Node& node, uint32_t) { return is_special_function(node.operation()); };
+  return plan.program.node_count + kAccessInNodes * count_nodes(plan, accesses) +
+             kSpecialFunctionInNodes * count_nodes(plan, is_special) <=
+         kMaxNodes;
 }
 
 // Such a kernel gains more from a second vector in its loops than it loses by accessing memory lane by lane.
@@ -88,7 +94,7 @@ int vector_width(const Plan& plan) {
   // Several vectors share a slice's scalar work, and the processor has one to work on while another's result is under
   // way.
   const int preferred =
-      engine::simd_level() == engine::SimdLevel::Avx512 || is_small(plan) || relies_on_handlers(plan) ? 32 : 16;
+      engine::simd_level() == engine::SimdLevel::Avx512 || compiles_quickly(plan) || relies_on_handlers(plan) ? 32 : 16;
   const engine::Dim3& shape = plan.program.shape;
   if (shape.x == shape.count() || mostly_computes(plan)) return preferred;
   for (int width = preferred; width >= kNarrowestVector; width /= 2) {
@@ -114,8 +120,14 @@ std::vector<int> promising_widths(const Plan& plan) {
              count_nodes(plan, [&](const Node& node, uint32_t) { return goes_lane_by_lane(plan, node); }) != 0) {
     widths.push_back(1);
   }
-  // Half as many lanes idle less in an uneven loop, and leave more registers for a large one.
-  if ((!plan.loops.empty() || widths.size() > 1) && plan.width > kNarrowestVector) widths.push_back(plan.width / 2);
+  const engine::Dim3& shape = plan.program.shape;
+  if (plan.width < kWarpSize && !has_uneven_loops && plan.unrolls_lanes() &&
+      (shape.x % kWarpSize == 0 || shape.x == shape.count())) {
+    widths.push_back(kWarpSize);
+  } else if ((!plan.loops.empty() || widths.size() > 1) && plan.width > kNarrowestVector) {
+    widths.push_back(plan.width /
+                     2);  // Fewer lanes idle less in an uneven loop, and leave more registers for a large one.
+  }
   return widths;
 }
 
