@@ -60,7 +60,8 @@ LLVMTargetMachineRef host_machine(bool is_quick, const std::string& lacking) {
 int main(int argc, char** argv) {
   // A second pass of scheduling costs a tenth of the time, and these processors reorder instructions themselves.
   // Strength reduction gives each test of an address a counter of its own, and so runs out of registers.
-  const std::array options{"warpwise-codegen", "-disable-post-ra", "-disable-lsr"};
+  // A choice that nvcc made without a branch is likely one that cannot be predicted.
+  const std::array options{"warpwise-codegen", "-disable-post-ra", "-disable-lsr", "-x86-cmov-converter=false"};
   LLVMParseCommandLineOptions(options.size(), options.data(), "");
   LLVMModuleRef module = read_module();
   LLVMTargetMachineRef machine = host_machine(argc > 1 && std::string(argv[1]) == "quick", argc > 2 ? argv[2] : "");

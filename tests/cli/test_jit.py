@@ -33,3 +33,33 @@ def test_engines(shell):
     assert output == "cudaErrorIllegalAddress 0\n"
     assert "a.cu:4" in messages
     assert "jit" not in messages.replace(str(shell.folder), "")
+
+
+GATHER = """#include <cstdio>
+__global__ void gather(const int* from, const int* places, int* to) { to[threadIdx.x] = from[places[threadIdx.x]]; }
+int main() {
+  constexpr int kBytes = 4 << 20;
+  int *from, *gap, *places, *to, *managed, host[64];
+  for (int** buffer : {&from, &gap, &places, &to}) cudaMalloc(buffer, kBytes);
+  cudaMallocManaged(&managed, kBytes);
+  for (int i = 0; i < 64; ++i) host[i] = 5 * i % 64;
+  for (int* buffer : {from, places}) cudaMemcpy(buffer, host, sizeof host, cudaMemcpyHostToDevice);
+  const auto run = [&](int* out) {
+    cudaMemset(out, 0, sizeof host);
+    gather<<<1, 64>>>(from, places, out);
+    cudaMemcpy(host, out, sizeof host, cudaMemcpyDefault);
+    printf("%d %d\\n", host[1], host[63]);
+  };
+  run(to);
+  run(managed);
+  cudaFree(gap);
+  run(to);
+}
+"""
+
+
+def test_buffers_that_lie_apart_get_code_of_their_own(shell):
+    shell.write("a.cu", GATHER)
+    done = shell.call("run", "--engine", "jit", "--verbose", "a.cu")
+    assert done.stdout == "25 39\n" * 3
+    assert done.stderr.count("was compiled") == 2

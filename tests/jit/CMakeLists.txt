@@ -3,7 +3,7 @@ if(NOT has_avx2)
   return()
 endif()
 
-warpwise_test(jit_test SOURCES same_bits_test.cpp tiering_test.cpp LIBRARIES test_machine fmt::fmt)
+warpwise_test(jit_test SOURCES batches_test.cpp same_bits_test.cpp tiering_test.cpp LIBRARIES test_machine fmt::fmt)
 target_compile_definitions(jit_test PRIVATE WARPWISE_CODEGEN="$<TARGET_FILE:warpwise_codegen>")
 # Code for AVX2 has masks, gathers and tables of another kind.
 add_test(NAME jit_test_avx2 COMMAND jit_test --gtest_filter=Same*)

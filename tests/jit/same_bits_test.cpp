@@ -2,52 +2,13 @@
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
-#include <algorithm>
-#include <cstring>
 #include <random>
 #include <utility>
 
-#include "jit/recording_jit.h"
+#include "jit/same_bits.h"
 
 namespace warpwise::jit {
 namespace {
-
-using engine::Machine;
-
-// The first page holds the results. The second is filled with these words, many of which are NaNs with a payload.
-constexpr size_t kPageWords = engine::kPageSize / 4;
-const std::string kDataIntoD9 = "add.u64 d9, base, 0x200000;";
-
-std::vector<uint32_t> memory_after(const std::string& body, const Machine::Options& options) {
-  Machine machine;
-  std::ranges::generate_n(machine.words() + kPageWords, kPageWords, [word = 0U]() mutable {
-    word = word * 1664525 + 1013904223;
-    return word % 7 == 0 ? word | 0x7F800000 : word;
-  });
-  machine.run(kDataIntoD9 + body, options);
-  return {machine.words(), machine.words() + 2 * kPageWords};
-}
-
-// A kernel that needs whole warps gets them for any width, so it is compiled only once.
-void expect_same_bits(const std::string& body, Machine::Options options = {.blocks = 3, .threads = 70}) {
-  options.jit = nullptr;
-  const std::vector<uint32_t> expected = memory_after(body, options);
-  for (const int width : {1, 8, 32}) {
-    RecordingJit recording({.compiles_all = true, .width = width});
-    options.jit = &recording.jit;
-    const std::vector<uint32_t> compiled = memory_after(body, options);
-    EXPECT_TRUE(recording.said("was compiled")) << recording.verdict;
-    if (std::memcmp(compiled.data(), expected.data(), 4 * expected.size()) != 0) {
-      const auto [ours, theirs] = std::ranges::mismatch(compiled, expected);
-      ADD_FAILURE() << "word " << ours - compiled.begin() << " is " << *ours << ", not " << *theirs
-                    << ", where the kernel " << recording.verdict << ": " << body;
-    }
-    if (recording.said("32 lanes")) break;
-  }
-}
-
-const std::string kFoldR0 = "mad.lo.u32 result, result, 31, r0;";
-const std::string kFoldD0 = "mov.b64 {r0, r1}, d0; xor.b32 r0, r0, r1;" + kFoldR0;
 
 // Chains of the operations whose results the analysis takes to be uniform, linear or bounded.
 std::string index_arithmetic(std::mt19937& random) {
@@ -84,14 +45,47 @@ std::string index_arithmetic(std::mt19937& random) {
 }
 
 TEST(SameBits, OfIndexArithmetic) {
-  // WARPWISE_TEST_ROUNDS makes a longer search of it.
-  const char* rounds = std::getenv("WARPWISE_TEST_ROUNDS");
   std::seed_seq seed{1};
   std::mt19937 random(seed);
-  for (int round = 0; round < (rounds != nullptr ? std::stoi(rounds) : 1); ++round) {
-    for (const auto& [threads, rows] : {std::pair{70U, 1U}, {32, 1}, {16, 4}, {8, 5}, {10, 7}})
+  for (int round = 0; round < test_rounds(); ++round) {
+    for (const auto& [threads, rows] : {std::pair{70U, 1U}, {32, 1}, {16, 4}, {8, 5}, {10, 7}, {4, 3}, {5, 1}})
       expect_same_bits(index_arithmetic(random), {.blocks = 2, .threads = threads, .rows = rows});
   }
+}
+
+// The limits lie before, within and beyond a slice, and some indices wrap around between two slices or within one.
+TEST(SameBits, OfBranchesThatCompareAnIndexWithALimit) {
+  for (const char* start : {"0", "-64", "0x7FFFFFC0", "0x7FFFFFF5"}) {
+    std::string body = fmt::format("add.u32 r1, id, {0}; mad.lo.u32 r2, block, 45, {0}; add.u32 r2, r2, 37;", start) +
+                       "cvt.u64.u32 d1, id; cvt.s64.s32 d2, r2; setp.ne.u32 p5, block, 1;";
+    int bit = 0;
+    const auto branch = [&](const std::string& test) {
+      body += fmt::format("{0}; @p0 bra L{1}; add.u32 result, result, {2}; L{1}:", test, bit, 1U << bit % 32);
+      ++bit;
+    };
+    for (const char* test : {"lt.s32", "le.s32", "gt.u32", "ge.u32", "eq.u32", "ne.u32"}) {
+      for (const char* operands : {"r1, r2", "r2, r1", "tid, 37"})
+        branch(fmt::format("setp.{} p0, {}", test, operands));
+    }
+    for (const char* test : {"lt.s64", "gt.u64", "eq.u64"}) branch(fmt::format("setp.{} p0, d1, d2", test));
+    for (const char* join : {"and", "or", "xor"}) {
+      branch(
+          fmt::format("setp.lt.s32 p1, r1, r2; setp.gt.u32 p2, id, 9; not.pred p3, p2; {0}.pred p4, p1, p3;"
+                      "{0}.pred p0, p4, p5",
+                      join));
+    }
+    expect_same_bits(body, {.blocks = 3, .threads = 64});
+  }
+}
+
+TEST(SameBits, OfShufflesWhoseLanesAreNotConstant) {
+  std::string body = "mad.wide.u32 d1, id, 4, d9; ld.global.u32 r5, [d1]; shr.u32 r6, r5, 9; shr.u32 r7, r5, 15;";
+  for (const char* mode : {"up", "down", "bfly", "idx"}) {
+    for (const char* operands : {"r6, r7", "block, 31", "r6, 0x181F"}) {
+      body += fmt::format("shfl.sync.{}.b32 r0|p0, r5, {}, -1; @p0 not.b32 r0, r0; {}", mode, operands, kFoldR0);
+    }
+  }
+  expect_same_bits(body);
 }
 
 TEST(SameBits, WhereAnIndexWrapsWithinASlice) {
@@ -405,6 +399,14 @@ TEST(SameFault, JustBeyondEachKindOfTest) {
            "xor.b32 r1, id, 5; mad.wide.s32 d1, r1, 8, base; st.global.u32 [d1+-4], id;",
            "xor.b32 r1, id, 5; mad.wide.u32 d1, r1, 12, d9; ld.global.u32 result, [d1+0x1FFA0C];",
            "xor.b32 r1,id,5; mul.wide.u32 d1,r1,4; add.u64 d2,d9,0x1FFE00; add.u64 d1,d1,d2; st.global.u32 [d1+4],id;",
+           "mul.wide.u32 d1, id, 16384; add.u64 d1, d9, d1; ld.global.u32 result, [d1+16384];",
+           "mul.wide.s32 d1, id, -16384; add.u64 d1, d9, d1; ld.global.u32 result, [d1+-16388];",
+           "mul.lo.u32 r1,id,id; mad.wide.u32 d1,r1,4,base; ld.global.u32 r2,[d1]; ld.global.u32 r3,[d1+-4]; or.b32 "
+           "result,r2,r3;",
+           "mul.lo.u32 r1,id,id; mad.wide.u32 d1,r1,4,d9; ld.global.v4.u32 {r2, r3, r4, result}, [d1];",
+           "mul.lo.u32 r1,id,id; cvt.u64.u32 d1,r1; and.b64 d1,d1,0x2001; add.u64 d1,d9,d1; ld.global.u32 result,[d1];",
+           "mul.wide.u32 d1, id, id; shr.u64 d1, d1, 12; shl.b64 d1, d1, 34; add.u64 d1, d9, d1; st.global.u32 [d1], "
+           "id;",
            "mad.wide.u32 d1, id, 4, d9; red.global.add.u32 [d1+0x1FFE04], 1;",
            ".local .b32 own[4]; mov.u32 r1, own; mad.lo.u32 r1, tid, 64, r1; st.local.u32 [r1], id;",
            "mov.u32 r1, shared; mad.lo.u32 r1, tid, 4, r1; ld.shared.u32 result, [r1+772];",

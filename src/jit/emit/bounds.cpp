@@ -123,6 +123,10 @@ Term Bounds::of_main_range(Type type, size_t offset) {
   return ir_.at_entry([&] { return ir_.load(type, machine_.in_context(offsetof(Context, main_range) + offset)); });
 }
 
+Term Bounds::elements_in_main_range() {
+  return ir_.at_entry([&] { return ir_.binary("lshr", of_main_range(kWide, offsetof(MainRange, size)), shift_); });
+}
+
 Places Bounds::in_batch(const Item& address, int64_t bytes, std::span<const Node> batch, Label otherwise) {
   if (access_.space == Space::Shared) return in_shared(address, bytes, batch, otherwise);
 
@@ -139,6 +143,7 @@ Places Bounds::in_batch(const Item& address, int64_t bytes, std::span<const Node
   const Plan& plan = machine_.plan();
   const Shape& shape = address.shape;
   const bool is_indexed = access_.mode != engine::Access::Mode::Address;
+  if (!is_indexed && shape.kind == Shape::Kind::Varying) return scattered_in_main_range(address, anchor, otherwise);
   if (shape.has_vector() ||
       (is_indexed && anchor <= 0 && plan.shapes[node_.sources[0]].kind == Shape::Kind::Linear && fits_margin(shape) &&
        std::ranges::count(plan.program.blocks, Flow::Barrier, &ProgramBlock::flow) == 0))
@@ -155,8 +160,7 @@ Places Bounds::in_main_range(const Item& address, int64_t anchor, Label otherwis
   if (shape.kind == Shape::Kind::Scaled) require_no_wrap(address, otherwise);
   const Term less_start = ir_.at_entry(
       [&] { return ir_.binary("sub", constant(kWide, 0), of_main_range(kWide, offsetof(MainRange, start))); });
-  const Term count =
-      ir_.at_entry([&] { return ir_.binary("lshr", of_main_range(kWide, offsetof(MainRange, size)), shift_); });
+  const Term count = elements_in_main_range();
   const Term offset = ir_.binary("add", ir_.binary("add", machine_.first_lane_of(address), less_start), anchor);
   ir_.require(ir_.binary("icmp ult", in_units(offset), count), otherwise);
   if (!fits_margin(shape)) {
@@ -167,12 +171,26 @@ Places Bounds::in_main_range(const Item& address, int64_t anchor, Label otherwis
   return {ir_.offset(ir_.offset(contents, offset), immediate_ - anchor), {}, shape.step()};
 }
 
+// The addresses become indices into the range, which take half as many registers.
+Places Bounds::scattered_in_main_range(const Item& address, int64_t anchor, Label otherwise) {
+  const unsigned width = machine_.width();
+  const Term start = ir_.binary("sub", of_main_range(kWide, offsetof(MainRange, start)), anchor);
+  const Term count =
+      ir_.at_entry([&] { return ir_.intrinsic("umin", {elements_in_main_range(), constant(kWide, INT32_MAX)}); });
+  const Term wide = in_units(ir_.binary("sub", address.lanes, ir_.splat(start, width)));
+  const Term index = ir_.resized(wide, 32);
+  const Term is_narrow = ir_.binary("icmp eq", ir_.resized(ir_.binary("lshr", wide, 32), 32), 0);
+  const Term fits = ir_.binary("icmp ult", index, ir_.splat(ir_.resized(count, 32), width));
+  ir_.require(machine_.holds_in_running(ir_.binary("and", is_narrow, fits)), otherwise);
+  return {ir_.offset(of_main_range(kPointer, offsetof(MainRange, contents)), immediate_ - anchor),
+          machine_.in_running(index, constant(index.type, 0)), access_.size, true};
+}
+
 // Where an array is in the main range, and how many steps of `scale` bytes lead from there to the range's end.
 std::pair<Term, Term> Bounds::array_in_main_range(const Term& array, int64_t scale) {
   constexpr int64_t kMaxLength = 1 << 30;  // So that no index that passes can have wrapped around.
   const Term offset = ir_.binary("sub", array, of_main_range(kWide, offsetof(MainRange, start)));
-  const Term all = ir_.binary("lshr", of_main_range(kWide, offsetof(MainRange, size)), shift_);
-  Term length = ir_.intrinsic("usub.sat", {all, in_units(offset)});
+  Term length = ir_.intrinsic("usub.sat", {elements_in_main_range(), in_units(offset)});
   if (scale != access_.size) length = ir_.binary("udiv", ir_.binary("shl", length, shift_), scale);
   return {ir_.offset(of_main_range(kPointer, offsetof(MainRange, contents)), offset),
           ir_.intrinsic("umin", {length, constant(kWide, kMaxLength)})};

@@ -43,6 +43,8 @@ class Bounds {
   Term of_main_range(Type type, size_t offset);
   Places in_shared(const Item& address, int64_t bytes, std::span<const Node> batch, Label otherwise);
   Places in_main_range(const Item& address, int64_t anchor, Label otherwise);
+  Places scattered_in_main_range(const Item& address, int64_t anchor, Label otherwise);
+  Term elements_in_main_range();
   bool fits_margin(const Shape& shape) const;
   std::pair<Term, Term> array_in_main_range(const Term& array, int64_t scale);
   Places indexed_in_main_range(const Item& address, int64_t anchor, Label otherwise);

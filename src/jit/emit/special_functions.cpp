@@ -108,6 +108,8 @@ Double cut(const Double& x) {
 
 Term apply(Ir& ir, const Meaning& meaning, const Term& bits) {
   const Word x(ir, bits);
+  if (meaning.source.bits == 64)
+    return (meaning.operation == Operation::FastReciprocal ? sfu::of_double<false>(x) : sfu::of_double<true>(x)).term();
   const bool has_denormals = meaning.variant == Variant::WithDenormals;
   switch (meaning.operation) {
     using enum Operation;
@@ -140,14 +142,18 @@ Term apply(Ir& ir, const Meaning& meaning, const Term& bits) {
 
 Term compute_special_function(Ir& ir, const Meaning& meaning, const Term& bits) {
   if (!is_special_function(meaning.operation)) return {};
+  if (bits.type.bits == 64) {
+    const Term upper = compute_special_function(ir, meaning, ir.resized(ir.binary("lshr", bits, 32), 32));
+    return ir.binary("shl", ir.resized(upper, 64), 32);
+  }
   const auto function = [&](Ir& inner, const Term& x) { return apply(inner, meaning, x); };
   // With AVX2 the code is long, and needs all the registers anyway.
   if (meaning.operation >= Operation::ScaleIfDenormal || bits.type.lanes == 0 ||
       engine::simd_level() == engine::SimdLevel::Avx512)
     return function(ir, bits);
-  return ir.call_outlined(
-      fmt::format("special{}.{}", static_cast<int>(meaning.operation), static_cast<int>(meaning.variant)), bits,
-      function);
+  return ir.call_outlined(fmt::format("special{}.{}.{}", static_cast<int>(meaning.operation),
+                                      static_cast<int>(meaning.variant), meaning.source.bits),
+                          bits, function);
 }
 
 }  // namespace warpwise::jit

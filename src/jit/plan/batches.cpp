@@ -25,7 +25,7 @@ bool can_be_tested_early(const Plan& plan, const Node& node) {
   if (plan.width == 1) return access.space == ptx::Space::Global || access.space == ptx::Space::Generic;
   if (access.space != ptx::Space::Global || access.kind == Access::Kind::Atomic) return false;
   if (!shape.has_vector()) return shape.step() % access.size == 0;
-  return shape.scale > 0 && !plan.swizzled.contains(node.address);
+  return (shape.kind == Shape::Kind::Varying || shape.scale > 0) && !plan.swizzled.contains(node.address);
 }
 
 bool is_plain_arithmetic(const Node& node) {

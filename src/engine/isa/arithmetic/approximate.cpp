@@ -23,29 +23,16 @@ float on_float(float x) {
   return float_of(Function(bits_of(x)));
 }
 
-// The unit's forms for doubles read and write the upper word alone. The float function gets the fraction and the
-// exponent's last bit, and the rest of the exponent scales its result: by 1 for a reciprocal, by half for a root.
-template <int32_t (*Function)(const int32_t&), int kRootDegree>
+template <int32_t (*Function)(const int32_t&)>
 double on_upper_word(double x) {
-  const auto upper = static_cast<int32_t>(std::bit_cast<int64_t>(x) >> 32);
-  const int32_t exponent = upper >> 20 & 0x7FF;
-  const int32_t sign = upper & kSign;
-  const int32_t fraction = (upper & 0xFFFFF) << 3;
-  const int32_t even = (exponent - 1023) & ~1;
-  const bool is_normal = exponent != 0 && exponent != 0x7FF;
-  const int32_t field = is_normal ? two_to(exponent - 1023 - even) : exponent == 0 ? 0 : kInfinity;
-  const int32_t near_one = Function(sign | field | fraction);
-  const int32_t size = near_one & kMagnitude;
-  const int64_t scaled = (size >> 3) + (int64_t{1023 - 127 - even / kRootDegree} << 20);
-  const int64_t result = size == kInfinity ? 0x7FF00000 : size == 0 || scaled < 1 << 20 ? 0 : scaled;
-  return std::bit_cast<double>((size == kNan ? kNan : result | sign) << 32);
+  return std::bit_cast<double>(int64_t{Function(static_cast<int32_t>(std::bit_cast<int64_t>(x) >> 32))} << 32);
 }
 
 // ptxas refines the unit's first guess by one step of third order.
 double reciprocal_root_refined(double x) {
   const bool is_denormal = x < 0x1p-1022;
   const double scaled = is_denormal ? x * 0x1p54 : x;
-  const double guess = on_upper_word<sfu::reciprocal_root, 2>(scaled);
+  const double guess = on_upper_word<sfu::of_double<true>>(scaled);
   const double error = std::fma(scaled, -(guess * guess), 1);
   const double refined = std::fma(std::fma(error, 0.375, 0.5), guess * error, guess) * (is_denormal ? 0x1p27 : 1);
   return x > 0 && x < HUGE_VAL ? refined : 1 / std::sqrt(x);
@@ -98,9 +85,9 @@ void bind_rsqrt(Binder& binder) {
     return bind_function<on_float<sfu::reciprocal_root>, on_float<sfu::reciprocal_root_with_denormals>>(
         binder, FastReciprocalRoot);
   binder.require("approx");
-  binder.emit_lanewise(
-      binder.take("ftz") ? vectorised<on_upper_word<sfu::reciprocal_root, 2>>() : vectorised<reciprocal_root_refined>(),
-      Type::F64, {Type::F64});
+  binder.emit_lanewise(binder.take("ftz") ? vectorised<on_upper_word<sfu::of_double<true>>>(FastReciprocalRoot)
+                                          : vectorised<reciprocal_root_refined>(),
+                       Type::F64, {Type::F64});
 }
 
 }  // namespace
@@ -114,7 +101,7 @@ void bind_approximate_rcp(Binder& binder) {
   binder.require("approx");
   if (binder.type() == Type::F64) {
     binder.require("ftz");
-    binder.emit_lanewise(vectorised<on_upper_word<sfu::reciprocal, 1>>(), Type::F64, {Type::F64});
+    binder.emit_lanewise(vectorised<on_upper_word<sfu::of_double<false>>>(FastReciprocal), Type::F64, {Type::F64});
     return;
   }
   if (binder.type() != Type::F32 || binder.operand_count() != 2) binder.unsupported();

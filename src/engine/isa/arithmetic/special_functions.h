@@ -140,6 +140,22 @@ Word square_root(const Word& x) {
   return root_of_any(x, usual_square_root(x), 0, kInfinity);
 }
 
+// The unit's forms for doubles read and write the upper word alone. The float function gets the fraction and the
+// exponent's last bit, and the rest of the exponent scales its result: by 1 for a reciprocal, by half for a root.
+template <bool IsRoot, class Word>
+Word of_double(const Word& upper) {
+  const Word exponent = (upper >> 20) & 0x7FF;
+  const Word sign = upper & kSign;
+  const Word even = select(exponent == 0, 0, (exponent - 1023) & ~1);
+  const Word field =
+      select(exponent == 0, 0, select(exponent == 0x7FF, kInfinity, (exponent - even - (1023 - 127)) << 23));
+  const Word x = sign | field | ((upper & 0xFFFFF) << 3);
+  const Word size = (IsRoot ? reciprocal_root(x) : reciprocal(x)) & kMagnitude;
+  const Word scaled = (select(size < kInfinity, size, 0) >> 3) + (((1023 - 127) - (IsRoot ? even >> 1 : even)) << 20);
+  const Word result = select(size == kInfinity, 0x7FF00000, select(size == 0, 0, select(scaled < 1 << 20, 0, scaled)));
+  return select(size == kNan, kNan, result | sign);
+}
+
 template <class Word>
 Word exp2(const Word& x) {
   const Word size = x & kMagnitude;
