@@ -30,7 +30,9 @@ constexpr double kCompilingNode = 0.1e-3;
 constexpr double kCompilingAccess = 2e-3;
 // A kernel gets a quick version first, if the good one would take longer than this.
 constexpr double kLongestWait = 0.2;
-constexpr double kCostOfQuick = 0.3;  // As a part of the good one's.
+constexpr double kCostOfQuick = 0.6;  // As a part of the good one's.
+// Another width may gain nothing, so it must wait this many times as long.
+constexpr double kDoubtOfOtherWidth = 3;
 
 double cost_of_compiling(const Program& program) {
   double seconds = kStartingCompiler;
@@ -83,7 +85,10 @@ class Jit::Candidate {
     if (!lock || is_settled_) return;
     const auto must_compile = [&] { return is_urgent && contest_.size() == 0; };
     const auto pays = [&] {
-      const double cost = versions_.front().is_quick ? kCostOfQuick * cost_ : cost_;
+      const Version& next = versions_.front();
+      const double cost = cost_ * (next.is_quick                       ? kCostOfQuick
+                                   : next.width != jit_.options_.width ? kDoubtOfOtherWidth
+                                                                       : 1);
       return must_compile() || risked_part_ * seconds_ + saved_part_ * ahead >= cost;
     };
     try {

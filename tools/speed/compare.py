@@ -6,6 +6,7 @@ It also checks that the interpreter gives the same bits. Arguments name the kern
 
 import math
 import os
+import re
 import statistics
 import subprocess
 import sys
@@ -39,6 +40,12 @@ def on_warpwise(engine: str) -> dict[str, Result]:
     return measure([WARPWISE, "run", "--on", "cpu", "--engine", engine, "cuda.cu", "--"], {})
 
 
+def summarise(label: str, ratios: list[float]) -> None:
+    if ratios:
+        mean, median = statistics.geometric_mean(ratios), statistics.median(ratios)
+        print(f"{len(ratios)} {label}: geometric mean {mean:.2f}, median {median:.2f}, worst {min(ratios):.2f}")
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         twin = Path(folder, "twin")
@@ -46,18 +53,19 @@ def main() -> None:
         peers = [measure([twin], environment) for environment in RUNTIMES.values()]
     interpreted = on_warpwise("interpreter")
     print("Kernel", *RUNTIMES, "Interpreter", "Warpwise (ms)", "Speed-up", sep=" | ")
-    ratios = []
+    ratios = {}
     for name, ours in on_warpwise("auto").items():
         theirs = [peer[name] for peer in peers]
         if ours.digest != interpreted[name].digest:
             sys.exit(f"the engines disagree on {name}")
         if not all(math.isclose(ours.total, other.total, rel_tol=1e-3) for other in theirs):
             sys.exit(f"the runtimes disagree on {name}")
-        ratios.append(min(other.seconds for other in theirs) / ours.seconds)
+        ratios[name] = min(other.seconds for other in theirs) / ours.seconds
         times = (f"{1000 * each.seconds:.2f}" for each in (*theirs, interpreted[name], ours))
-        print(name, *times, f"{ratios[-1]:.2f}", sep=" | ")
-    mean, median = statistics.geometric_mean(ratios), statistics.median(ratios)
-    print(f"geometric mean {mean:.2f}, median {median:.2f}, worst {min(ratios):.2f}")
+        print(name, *times, f"{ratios[name]:.2f}", sep=" | ")
+    unseen = re.findall(r"KERNEL\((\w+)\)", (WORKLOADS / "unseen.cl").read_text())
+    summarise("tuned", [ratio for name, ratio in ratios.items() if name not in unseen])
+    summarise("unseen", [ratio for name, ratio in ratios.items() if name in unseen])
 
 
 if __name__ == "__main__":

@@ -247,8 +247,6 @@ KERNEL(random_walk) {
   out[ID] = place;
 }
 
-// The compiler has not been tuned on those from here on
-
 // Counts the values that two neighbouring rows share, as a count of triangles does.
 KERNEL(intersect_rows) {
   int i = starts[ID], j = starts[ID + 1], common = 0;
@@ -361,3 +359,5 @@ KERNEL(count_in_block) {
   SYNC();
   out[ID] = counts[OWN];
 }
+
+#include "unseen.cl"

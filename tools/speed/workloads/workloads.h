@@ -20,7 +20,10 @@
   X(nearest_centre, 18) X(normalise_rows, 19) X(random_walk, 18) \
   X(intersect_rows, 17) X(find_roots, 19) X(segment_maxima, 18) X(edit_distance, 17) X(median_of_five, 22) \
   X(resample, 21) X(softmax_rows, 22) X(compact_block, 21) X(hit_spheres, 18) X(checksums, 19) \
-  X(step_particles, 20) X(count_in_block, 16)
+  X(step_particles, 20) X(count_in_block, 16) \
+  X(scattered_entries, 21) X(relax_distances, 18) X(jump_pointers, 19) X(find_row, 18) X(count_pattern, 17) \
+  X(odd_even_sort, 15) X(keep_four_best, 16) X(diffuse_cube, 21) X(filter_tile, 20) X(swing_pendulums, 17) \
+  X(mix_hashes, 19) X(dense_layer, 17)
 // clang-format on
 
 namespace workloads {
