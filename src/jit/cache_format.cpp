@@ -25,8 +25,8 @@ auto members_of(T& whole) {
     auto& [a, b, c, d, e, f] = whole;
     return std::tie(a, b, c, d, e, f);
   } else if constexpr (OneOf<T, Program>) {
-    auto& [a, b, c, d, e, f, g, h, i] = whole;
-    return std::tie(a, b, c, d, e, f, g, h, i);
+    auto& [a, b, c, d, e, f, g, h] = whole;
+    return std::tie(a, b, c, d, e, f, g, h);
   } else {
     static_assert(OneOf<T, Node>);
     auto& [a, b, c, d, e, f, g, h, i, j, k, l] = whole;

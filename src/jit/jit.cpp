@@ -8,7 +8,6 @@
 #include <thread>
 
 #include "jit/contest.h"
-#include "jit/plan/buffers.h"
 
 namespace warpwise::jit {
 namespace {
@@ -48,7 +47,7 @@ bool relies_on_handlers(const Program& program) {
 
 }  // namespace
 
-// A kernel with one shape of block and one size of shared memory, and with its buffers together or apart.
+// A kernel with one shape of block and one size of shared memory.
 class Jit::Candidate {
  public:
   Candidate(const Jit& jit, const engine::Launch& launch)
@@ -204,16 +203,14 @@ Jit::Jit(Options options)
       free_compilers_(static_cast<int>(std::max(std::thread::hardware_concurrency() / 2, 1U))) {}
 
 std::shared_ptr<Jit::Candidate> Jit::candidate_for(const engine::Launch& launch) {
-  const bool has_buffers_apart = find_buffers(launch).are_apart;
   const std::lock_guard lock(mutex_);
   if (candidates_.size() >= next_sweep_) {
     std::erase_if(candidates_, [](const auto& entry) { return entry.second->can_be_dropped(); });
     next_sweep_ = std::max(next_sweep_, 2 * candidates_.size());
   }
   const engine::Dim3& block = launch.block;
-  std::shared_ptr<Candidate>& candidate =
-      candidates_[{launch.kernel.get(), block.x, block.y, block.z, launch.cluster.count(),
-                   engine::shared_memory_bytes(launch), has_buffers_apart}];
+  std::shared_ptr<Candidate>& candidate = candidates_[{launch.kernel.get(), block.x, block.y, block.z,
+                                                       launch.cluster.count(), engine::shared_memory_bytes(launch)}];
   // A new kernel may have the address of an unloaded one.
   if (!candidate || candidate->is_gone()) candidate = std::make_shared<Candidate>(*this, launch);
   return candidate;

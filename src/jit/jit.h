@@ -31,7 +31,7 @@ class Jit {
  private:
   friend class TieredLaunch;
   class Candidate;
-  using Key = std::tuple<const engine::Kernel*, uint32_t, uint32_t, uint32_t, uint64_t, size_t, bool>;
+  using Key = std::tuple<const engine::Kernel*, uint32_t, uint32_t, uint32_t, uint64_t, size_t>;
 
   std::shared_ptr<Candidate> candidate_for(const engine::Launch& launch);
 

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "engine/units/float_format.h"
-#include "jit/plan/buffers.h"
 
 namespace warpwise::jit {
 namespace {
@@ -67,7 +66,7 @@ Slices::Slices(const CompiledKernel& kernel, engine::Cluster& cluster)
         Slice{.warp = thread / kWarpSize, .first_lane = lane, .thread_bank = {bank + 4 * lane, bank + 8 * lane}};
   }
   prepare();
-  use_as_main_range(find_buffers(warps_[0].warp().launch()).first_stretch);
+  find_main_range(warps_[0].warp().launch());
 }
 
 void Slices::enter_block(const engine::Block& block) {
@@ -176,10 +175,7 @@ void Slices::interpret(Slice& slice, uint32_t index, LaneMask lanes) {
   warps_[slice.warp].run_alone(op, kernel_.calls_to(detour.origin), lanes << first);
   if (moves_local) copy_local_memory(slice, false);
   if (warp.local_stride != local_stride) find_local_memory();
-  const bool may_find_range = stretch_.size == 0 && op.site->access && op.site->access->space == ptx::Space::Global &&
-                              op.site->meaning.operation != Operation::Opaque;
-  if (!detour.windows.empty() || may_find_range)
-    open_windows(detour, warp, warp.address_of(op, first + engine::first_lane(lanes)));
+  if (!detour.windows.empty()) open_windows(detour, warp, warp.address_of(op, first + engine::first_lane(lanes)));
 }
 
 void Slices::copy_local_memory(Slice& slice, bool to_interpreter) {
@@ -190,6 +186,13 @@ void Slices::copy_local_memory(Slice& slice, bool to_interpreter) {
       to_interpreter ? own = *interleaved : * interleaved = own;
     }
   }
+}
+
+// The range of the first parameter that may be a pointer.
+void Slices::find_main_range(const engine::Launch& launch) {
+  for (size_t offset = 0; offset + sizeof(uint64_t) <= launch.parameters.size() && stretch_.size == 0;
+       offset += sizeof(uint64_t))
+    use_as_main_range(launch.memory->stretch_around(read_at<uint64_t>(launch.parameters.data(), offset), Right::Write));
 }
 
 // Most kernels have all their buffers in one contiguous range, so the first range found is given to every window.

@@ -41,6 +41,7 @@ class Slices {
   void enter_block(const engine::Block& block);
   void reset_slices();
   void find_local_memory();
+  void find_main_range(const engine::Launch& launch);
   void use_as_main_range(const engine::AddressSpace::Pages& stretch);
   void open_windows(const InterpreterCall& detour, const engine::Warp& warp, uint64_t address);
   void copy_local_memory(Slice& slice, bool to_interpreter);

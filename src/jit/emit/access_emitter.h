@@ -11,7 +11,7 @@ namespace warpwise::jit {
 
 class AccessEmitter {
  public:
-  AccessEmitter(Machine& machine, const Node& node);
+  AccessEmitter(Machine& machine, const Node& node, Machine::Need need = Machine::Need::Always);
 
   std::vector<Term> run();
   // The same in two steps, for an access of a batch.
@@ -94,6 +94,7 @@ class AccessEmitter {
   int64_t element_bytes_;
   int count_;        // Of elements.
   int value_count_;  // Of those that it takes from registers.
+  bool is_rare_;     // So its code should be short.
   bool unrolls_;
   JoinPoint done_{ir_.label()};
 };

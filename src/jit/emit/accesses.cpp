@@ -27,7 +27,7 @@ Item evenly_rising(const Item& address, const Term& first, int64_t stride) {
 
 }  // namespace
 
-AccessEmitter::AccessEmitter(Machine& machine, const Node& node)
+AccessEmitter::AccessEmitter(Machine& machine, const Node& node, Machine::Need need)
     : machine_(machine),
       ir_(machine.ir()),
       node_(node),
@@ -42,7 +42,8 @@ AccessEmitter::AccessEmitter(Machine& machine, const Node& node)
       value_count_(access_.kind == Kind::Load                      ? 0
                    : node.operation() == Operation::CompareAndSwap ? 2
                                                                    : count_),
-      unrolls_(machine.plan().unrolls_lanes()) {}
+      is_rare_(need == Machine::Need::Rare),
+      unrolls_(!is_rare_ && machine.plan().unrolls_lanes()) {}
 
 std::vector<Term> AccessEmitter::run() {
   const Item address = machine_.exact(machine_.read(node_.address));
@@ -119,7 +120,7 @@ void AccessEmitter::move(const Item& address, Label otherwise) {
     return update_row(bounds_.strided(address, access_.size, otherwise));
   if (access_.kind != Kind::Atomic) {
     if (!shape.has_vector() && shape.step() % access_.size == 0) return move_strided(address, otherwise);
-    if (shape.has_vector() && !machine_.plan().loaded.contains(node_.address)) {
+    if (shape.has_vector() && !is_rare_ && !machine_.plan().loaded.contains(node_.address)) {
       try_as_strided(address);
       if (machine_.plan().swizzled.contains(node_.address)) try_as_swizzled(address);
     }
@@ -292,9 +293,8 @@ std::optional<std::vector<Term>> emit_access(Machine& machine, const Node& node,
   const Shape& shape = machine.plan().shapes[node.address];
   const bool is_simple = node.access->kind != engine::Access::Kind::Atomic && !shape.has_vector() &&
                          (shape.is_uniform() || shape.step() == node.access->size);
-  const bool must_be_short = machine.plan().is_quick || (need == Machine::Need::Rare && machine.width() > 1);
-  if (must_be_short && !is_simple && node.access->space != Space::Local) return std::nullopt;
-  return AccessEmitter(machine, node).run();
+  if (machine.plan().is_quick && !is_simple && node.access->space != Space::Local) return std::nullopt;
+  return AccessEmitter(machine, node, need).run();
 }
 
 }  // namespace warpwise::jit

@@ -14,7 +14,7 @@ void emit_node(Machine& machine, const Node& node, Need need = Need::Always) {
   if (const auto item = compute(machine, node)) return machine.write(node.results[0], *item);
   auto results = node.access ? emit_access(machine, node, need) : emit_collective(machine, node);
   if (!results && node.operation() == Operation::MultiplyAddDown) results = emit_rounding_down(machine, node);
-  write_results(machine, node, results ? *results : machine.take_detour(node, node.access ? need : Need::Always));
+  write_results(machine, node, results ? *results : machine.take_detour(node, Need::Always));
 }
 
 void emit_batch(Machine& machine, std::span<const Node> nodes, std::span<const Batch::Role> roles) {
@@ -59,8 +59,7 @@ void emit_batch(Machine& machine, std::span<const Node> nodes, std::span<const B
 
   ir.place(one_by_one);
   machine.go_back_to(fork);
-  const Need need = machine.plan().program.has_buffers_apart ? Need::Always : Need::Rare;
-  for (const Node& node : nodes) emit_node(machine, node, need);
+  for (const Node& node : nodes) emit_node(machine, node, Need::Rare);
   ir.jump(end);
   ir.place(end);
   machine.join(nodes);

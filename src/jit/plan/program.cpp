@@ -7,7 +7,6 @@
 #include <map>
 
 #include "engine/run/grid.h"
-#include "jit/plan/buffers.h"
 #include "jit/plan/inlining.h"
 
 namespace warpwise::jit {
@@ -42,7 +41,6 @@ class Builder {
     program_.shape = launch.block;
     program_.shared_bytes = engine::shared_memory_bytes(launch);
     program_.is_in_clusters = kernel_.is_in_clusters;
-    program_.has_buffers_apart = find_buffers(launch).are_apart;
   }
 
   Program run() && {

@@ -90,7 +90,6 @@ struct Program {
   uint32_t shared_bytes = 0;
   uint32_t local_bytes = 0;  // With the frames of inlined calls.
   bool is_in_clusters = false;
-  bool has_buffers_apart = false;  // So many accesses will lie outside the main range.
   std::vector<Variable> variables;
   std::vector<Node> invariants;      // Sources before their readers.
   std::vector<ProgramBlock> blocks;  // In the order in which the interpreter prefers them.
