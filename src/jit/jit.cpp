@@ -216,15 +216,15 @@ std::shared_ptr<Jit::Candidate> Jit::candidate_for(const engine::Launch& launch)
   return candidate;
 }
 
-bool TieredLaunch::work(engine::Grid& grid, engine::Observer* observer) {
+bool TieredLaunch::work(engine::Grid& grid, engine::Observer* observer, engine::Worker worker) {
   if (!candidate_->is_settled()) {
     const double left = seconds_ > 0 ? grid.part_left() : 1;
     candidate_->consider(grid.launch(), left < 1 ? seconds_ * left / (1 - left) : 0);
   }
   grid.use(candidate_->tier());
-  if (!candidate_->needs_timing()) return grid.work(observer);
+  if (!candidate_->needs_timing()) return grid.work(observer, worker);
   const double start = thread_seconds();
-  const bool is_over = grid.work(observer);
+  const bool is_over = grid.work(observer, worker);
   const double seconds = std::max(thread_seconds() - start - kStartingLaunch, 0.0);
   seconds_ += seconds;
   candidate_->add_time(seconds);

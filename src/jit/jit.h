@@ -49,7 +49,7 @@ class TieredLaunch {
   TieredLaunch(Jit& jit, const engine::Launch& launch) : candidate_(jit.candidate_for(launch)) {}
 
   // Call in place of Grid::work. This object must outlive the grid's blocks.
-  bool work(engine::Grid& grid, engine::Observer* observer = nullptr);
+  bool work(engine::Grid& grid, engine::Observer* observer, engine::Worker worker);
 
  private:
   std::shared_ptr<Jit::Candidate> candidate_;

@@ -91,6 +91,17 @@ TEST(Faults, OneEndsTheBlocksThatWouldWaitForEver) {
   EXPECT_EQ(Machine().fault_of(body, {.blocks = 8, .workers = 2}).block.x, 3);
 }
 
+// Three of the workers begin at a block that faults.
+TEST(Faults, ThatOfTheLowestBlockIsReported) {
+  const std::string body = "setp.ge.u32 p0, block, 900; @p0 trap;";
+  EXPECT_EQ(Machine().fault_of(body, {.blocks = 4000, .workers = 4}).block.x, 900);
+}
+
+TEST(Faults, OneEndsAnEarlierBlockThatLoopsForEver) {
+  const std::string body = "setp.eq.u32 p0, block, 1; @p0 trap; LOOP: st.shared.u32 [shared], 1; bra LOOP;";
+  EXPECT_EQ(Machine().fault_of(body, {.blocks = 2, .threads = 1, .workers = 2, .jit = nullptr}).block.x, 1);
+}
+
 TEST(Faults, WaitsThatCannotEndAreReported) {
   EXPECT_EQ(Machine().fault_of("bar.sync 1, 64;").kind, Kind::MissingThreads);
   EXPECT_EQ(Machine().fault_of("shr.u32 r0, tid, 5; bar.sync r0;", {.threads = 64}).kind, Kind::MissingThreads);

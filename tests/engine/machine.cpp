@@ -67,10 +67,10 @@ Words Machine::run(const std::string& body, const Options& options) {
   std::atomic<bool> done = false;
   {
     std::vector<std::jthread> workers(options.workers);
-    for (std::jthread& worker : workers) {
-      worker = std::jthread([&] {
+    for (int index = 0; index < options.workers; ++index) {
+      workers[index] = std::jthread([&, worker = Worker{index, options.workers}] {
         while (!done) {
-          if (tiers ? tiers->work(grid) : grid.work(options.observer)) done = true;
+          if (tiers ? tiers->work(grid, nullptr, worker) : grid.work(options.observer, worker)) done = true;
         }
       });
     }

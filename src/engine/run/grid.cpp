@@ -25,6 +25,8 @@ constexpr auto kAtOnce = std::chrono::microseconds(3);
 constexpr auto kRest = std::chrono::microseconds(200);
 // A stalled turn is this much better evidence than a busy one that a block is waiting.
 constexpr uint64_t kStallWeight = 8;
+// After a fault, earlier blocks have this long to show one of their own.
+constexpr auto kTimeAfterFault = std::chrono::seconds(1);
 
 }  // namespace
 
@@ -43,12 +45,13 @@ Grid::Grid(Launch launch)
   unstarted_[0] = launch_.grid.count() / launch_.cluster.count();
 }
 
-bool Grid::work(Observer* observer) {
+bool Grid::work(Observer* observer, Worker worker) {
+  if (launch_.kernel->may_wait || !launch_.kernel->system_functions.empty()) worker = {};
   const Clock::time_point start = Clock::now();
   uint64_t wanted = 1;
   for (Clock::time_point now = start; now - start < kSlice;) {
     if (observer != nullptr && let_run_ahead(*observer)) return true;
-    std::optional<Share> share = take(wanted);
+    std::optional<Share> share = take(wanted, worker);
     if (!share) break;
     const bool is_new = !share->under_way;
     Progress progress = Progress::Done;
@@ -57,9 +60,10 @@ bool Grid::work(Observer* observer) {
         progress = run(*share, observer);
       } while (progress != Progress::Stalled && !share->is_done() && !cancelled_ && Clock::now() - now < kSlice);
     } catch (Fault& fault) {
-      fail(std::move(fault));
+      fail(std::move(fault), *share, worker);
+      progress = Progress::Done;
     } catch (const std::bad_alloc&) {
-      fail({Fault::Kind::OutOfMemory, "the machine has no memory left for the kernel's threads"});
+      fail({Fault::Kind::OutOfMemory, "the machine has no memory left for the kernel's threads"}, *share, {});
     }
     if (hand_back(std::move(*share), progress)) return true;
     const Clock::time_point before = std::exchange(now, Clock::now());
@@ -103,7 +107,7 @@ void Grid::start_epoch() {
   idle_clusters_ = idle_turns_ = 0;
 }
 
-std::optional<Grid::Share> Grid::take(uint64_t wanted) {
+std::optional<Grid::Share> Grid::take(uint64_t wanted, Worker worker) {
   const std::lock_guard lock(mutex_);
   if (finished_ || (suspended_.empty() && !may_admit())) return std::nullopt;
   // A cluster that another worker has been running for the whole epoch may be about to release the others.
@@ -116,12 +120,7 @@ std::optional<Grid::Share> Grid::take(uint64_t wanted) {
   Share share;
   if (suspended_.empty() || (admissions_ != 0 && may_admit())) {
     admissions_ -= std::min<uint64_t>(admissions_, 1);
-    auto range = unstarted_.extract(unstarted_.begin());
-    share.next = range.key();
-    const uint64_t fair = (range.mapped() - share.next) / (kSharesLeftPerWorker * (running_ + 1));
-    share.end = share.next + std::clamp<uint64_t>(fair, 1, wanted);
-    range.key() = share.end;
-    if (share.end != range.mapped()) unstarted_.insert(std::move(range));
+    give_clusters(share, wanted, worker);
     if (!spare_.empty()) {
       share.cluster = std::move(spare_.back());
       spare_.pop_back();
@@ -134,6 +133,23 @@ std::optional<Grid::Share> Grid::take(uint64_t wanted) {
   ++running_;
   has_work_ = !suspended_.empty() || may_admit();
   return share;
+}
+
+// From the worker's own part, or else the first that are left.
+void Grid::give_clusters(Share& share, uint64_t wanted, Worker worker) {
+  const uint64_t part = round_up(launch_.grid.count() / launch_.cluster.count(), worker.count) / worker.count;
+  const uint64_t home = part * worker.index;
+  auto range = std::ranges::find_if(unstarted_, [&](const auto& each) { return each.second > home; });
+  const bool is_own = range != unstarted_.end() && range->first < home + part;
+  if (!is_own) range = unstarted_.begin();
+  const uint64_t end = range->second;
+  share.next = is_own ? std::max(range->first, home) : range->first;
+  const uint64_t left = (is_own ? std::min(end, home + part) : end) - share.next;
+  const uint64_t takers = is_own && worker.count > 1 ? 1 : running_ + 1;
+  share.end = share.next + std::clamp<uint64_t>(left / (kSharesLeftPerWorker * takers), 1, wanted);
+  range->second = share.next;
+  if (range->first == range->second) unstarted_.erase(range);
+  if (share.end != end) unstarted_[share.end] = end;
 }
 
 Progress Grid::run(Share& share, Observer* observer) {
@@ -156,12 +172,17 @@ bool Grid::hand_back(Share share, Progress progress) {
   if (progress == Progress::Done) {
     start_epoch();
     admissions_ = last_resumed_ = 0;
-    spare_.push_back(std::move(share.cluster));
+    if (share.cluster) spare_.push_back(std::move(share.cluster));
   } else {
     idle_turns_ += progress == Progress::Stalled ? kStallWeight : 1;
     idle_clusters_ += std::exchange(share.idle_in, epoch_) != epoch_ ? 1 : 0;
     share.end = share.next;
     suspended_[share.end] = std::move(share);
+  }
+  if (fault_) {
+    unstarted_.erase(unstarted_.lower_bound(faulted_cluster_), unstarted_.end());
+    suspended_.erase(suspended_.upper_bound(faulted_cluster_), suspended_.end());
+    if (Clock::now() >= deadline_) cancelled_ = true;
   }
   if (cancelled_) {
     unstarted_.clear();
@@ -173,11 +194,15 @@ bool Grid::hand_back(Share share, Progress progress) {
   return finished_;
 }
 
-void Grid::fail(Fault fault) {
+// The lowest block's fault is kept, so that most runs report the same one. With several parts, that block may not have
+// started yet.
+void Grid::fail(Fault fault, Share& share, Worker worker) {
   const std::lock_guard lock(mutex_);
-  cancelled_ = true;
-  // If several workers fault at once, keep the lowest block's fault, so that most runs report the same one.
+  if (worker.count == 1) cancelled_ = true;
+  if (!fault_) deadline_ = Clock::now() + kTimeAfterFault;
   if (!fault_ || launch_.grid.linear(fault.block) < launch_.grid.linear(fault_->block)) fault_ = std::move(fault);
+  faulted_cluster_ = std::min(faulted_cluster_, share.next - 1);
+  share.cluster.reset();
 }
 
 }  // namespace warpwise::engine

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -8,6 +9,7 @@
 #include <vector>
 
 #include "engine/run/cluster.h"
+#include "engine/run/worker.h"
 
 namespace warpwise::engine {
 
@@ -19,13 +21,16 @@ Buffer compute_launch_bank(const Launch& launch);
 // A worker normally keeps one block resident and runs it to its end. More become resident only while all resident
 // blocks have stopped making progress, so blocks that wait on each other finish even on one thread. Waiting blocks take
 // turns, from the oldest again whenever one ends, since a block mostly waits for those that started before it.
+//
+// Where the order of blocks cannot show, each worker starts on a part of the grid of its own. That is the same part in
+// every launch, so its data may still be in that core's cache.
 class Grid {
  public:
   explicit Grid(Launch launch);
 
   // Works for a few milliseconds, on a thread with the default floating-point environment. Exactly one call returns
   // true: the launch is then over, and no other call is running a block.
-  bool work(Observer* observer);
+  bool work(Observer* observer, Worker worker);
   // Whether one more worker would find something to do.
   bool has_work() const { return has_work_; }
   // Ends the launch early, as a fault does.
@@ -59,12 +64,13 @@ class Grid {
   };
 
   bool let_run_ahead(Observer& observer);
-  std::optional<Share> take(uint64_t wanted);
+  std::optional<Share> take(uint64_t wanted, Worker worker);
+  void give_clusters(Share& share, uint64_t wanted, Worker worker);
   bool may_admit() const;
   void start_epoch();
   Cluster::Progress run(Share& share, Observer* observer);
   bool hand_back(Share share, Cluster::Progress progress);
-  void fail(Fault fault);
+  void fail(Fault fault, Share& share, Worker worker);
 
   const Launch launch_;
   const uint64_t max_resident_;
@@ -87,6 +93,8 @@ class Grid {
   uint64_t admissions_ = 0;  // How many clusters to start before any suspended one resumes.
   bool finished_ = false;
   std::optional<Fault> fault_;
+  uint64_t faulted_cluster_ = UINT64_MAX;
+  std::chrono::steady_clock::time_point deadline_;  // For the clusters before that one.
 };
 
 }  // namespace warpwise::engine

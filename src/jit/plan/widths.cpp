@@ -124,7 +124,7 @@ std::vector<int> promising_widths(const Plan& plan) {
   if (plan.width < kWarpSize && !has_uneven_loops && plan.unrolls_lanes() &&
       (shape.x % kWarpSize == 0 || shape.x == shape.count())) {
     widths.push_back(kWarpSize);
-  } else if ((!plan.loops.empty() || widths.size() > 1) && plan.width > kNarrowestVector) {
+  } else if (!plan.loops.empty() && plan.width > kNarrowestVector) {
     widths.push_back(plan.width /
                      2);  // Fewer lanes idle less in an uneven loop, and leave more registers for a large one.
   }

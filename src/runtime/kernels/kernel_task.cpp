@@ -83,7 +83,7 @@ class KernelTask final : public Task {
   bool work() override {
     Context& context = *state_.context;
     if (context.fault() != cudaSuccess) grid_.cancel();
-    if (!(watch_ != nullptr ? work_watched() : tiers_ ? tiers_->work(grid_) : grid_.work(nullptr))) {
+    if (!(watch_ != nullptr ? work_watched() : work_unwatched())) {
       if (prints_ && state_.printed.is_overdue()) show_output();
       return false;
     }
@@ -96,6 +96,11 @@ class KernelTask final : public Task {
       end_after(state_.nested.submit(state_.context));
     }
     return true;
+  }
+
+  bool work_unwatched() {
+    const engine::Worker worker = Scheduler::this_worker();
+    return tiers_ ? tiers_->work(grid_, nullptr, worker) : grid_.work(nullptr, worker);
   }
 
   // The grid can end while another worker, which found nothing left to run, still holds an observer. So the last worker
@@ -120,12 +125,12 @@ class KernelTask final : public Task {
 
   bool work_observed(engine::Observer* observer) {
     jit::Jit* jit = watch_->leaves_blocks_out() ? chosen_jit() : nullptr;
-    if (jit == nullptr) return grid_.work(observer);
+    if (jit == nullptr) return grid_.work(observer, {});
     {
       const std::lock_guard lock(watch_mutex_);
       if (!tiers_) tiers_.emplace(*jit, grid_.launch());
     }
-    return tiers_->work(grid_, observer);
+    return tiers_->work(grid_, observer, {});
   }
 
   bool work_debugged(engine::Observer* checker) {

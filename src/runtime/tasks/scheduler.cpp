@@ -13,6 +13,7 @@ namespace warpwise::runtime {
 namespace {
 
 thread_local bool in_callback = false;
+thread_local engine::Worker worker;
 
 }  // namespace
 
@@ -28,6 +29,8 @@ bool Task::poll() {
 }
 
 bool Scheduler::is_in_callback() { return in_callback; }
+
+engine::Worker Scheduler::this_worker() { return worker; }
 
 void Scheduler::submit(const TaskPtr& task, std::span<const TaskPtr> dependencies) {
   const std::lock_guard lock(mutex_);
@@ -129,6 +132,7 @@ void Scheduler::work_loop() {
   pthread_setname_np(pthread_self(), "warpwise worker");
   std::fesetenv(FE_DFL_ENV);  // A program built with -ffast-math flushes denormals, and its threads inherit that.
   std::unique_lock lock(mutex_);
+  worker = {workers_numbered_++, worker_count_};
   for (;;) {
     const auto found = std::ranges::find_if(ready_, [](const TaskPtr& task) { return task->claim(); });
     if (found == ready_.end()) {

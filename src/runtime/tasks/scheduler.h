@@ -13,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+#include "engine/run/worker.h"
 #include "runtime/tasks/eager_condition.h"
 
 namespace warpwise::runtime {
@@ -88,6 +89,7 @@ class Scheduler {
 
   // Whether this thread is running one of the program's callbacks, where CUDA calls are not allowed.
   static bool is_in_callback();
+  static engine::Worker this_worker();
 
  private:
   void add_dependencies(const TaskPtr& task, std::span<const TaskPtr> dependencies);
@@ -102,6 +104,7 @@ class Scheduler {
   const int worker_count_;
   std::mutex mutex_;
   int workers_started_ = 0;
+  int workers_numbered_ = 0;
   bool callbacks_started_ = false;
   std::list<TaskPtr> ready_;
   std::deque<TaskPtr> callbacks_;
