@@ -401,8 +401,7 @@ TEST(SameFault, JustBeyondEachKindOfTest) {
            "xor.b32 r1,id,5; mul.wide.u32 d1,r1,4; add.u64 d2,d9,0x1FFE00; add.u64 d1,d1,d2; st.global.u32 [d1+4],id;",
            "mul.wide.u32 d1, id, 16384; add.u64 d1, d9, d1; ld.global.u32 result, [d1+16384];",
            "mul.wide.s32 d1, id, -16384; add.u64 d1, d9, d1; ld.global.u32 result, [d1+-16388];",
-           "mul.lo.u32 r1,id,id; mad.wide.u32 d1,r1,4,base; ld.global.u32 r2,[d1]; ld.global.u32 r3,[d1+-4]; or.b32 "
-           "result,r2,r3;",
+           "mul.lo.u32 r1,id,id; mad.wide.u32 d1,r1,4,base; ld.global.u32 result,[d1]; ld.global.u32 r3,[d1+-4];",
            "mul.lo.u32 r1,id,id; mad.wide.u32 d1,r1,4,d9; ld.global.v4.u32 {r2, r3, r4, result}, [d1];",
            "mul.lo.u32 r1,id,id; cvt.u64.u32 d1,r1; and.b64 d1,d1,0x2001; add.u64 d1,d9,d1; ld.global.u32 result,[d1];",
            "mul.wide.u32 d1, id, id; shr.u64 d1, d1, 12; shl.b64 d1, d1, 34; add.u64 d1, d9, d1; st.global.u32 [d1], "

@@ -9,12 +9,6 @@ namespace {
 
 using enum Operation;
 
-using sfu::kInfinity;
-using sfu::kMagnitude;
-using sfu::kNan;
-using sfu::kSign;
-using sfu::two_to;
-
 int32_t bits_of(float value) { return std::bit_cast<int32_t>(value); }
 float float_of(int32_t bits) { return std::bit_cast<float>(bits); }
 
