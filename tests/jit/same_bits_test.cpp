@@ -404,8 +404,7 @@ TEST(SameFault, JustBeyondEachKindOfTest) {
            "mul.lo.u32 r1,id,id; mad.wide.u32 d1,r1,4,base; ld.global.u32 result,[d1]; ld.global.u32 r3,[d1+-4];",
            "mul.lo.u32 r1,id,id; mad.wide.u32 d1,r1,4,d9; ld.global.v4.u32 {r2, r3, r4, result}, [d1];",
            "mul.lo.u32 r1,id,id; cvt.u64.u32 d1,r1; and.b64 d1,d1,0x2001; add.u64 d1,d9,d1; ld.global.u32 result,[d1];",
-           "mul.wide.u32 d1, id, id; shr.u64 d1, d1, 12; shl.b64 d1, d1, 34; add.u64 d1, d9, d1; st.global.u32 [d1], "
-           "id;",
+           "mul.wide.u32 d1,id,id; shr.u64 d1,d1,12; shl.b64 d1,d1,34; add.u64 d1,d9,d1; st.global.u32 [d1],id;",
            "mad.wide.u32 d1, id, 4, d9; red.global.add.u32 [d1+0x1FFE04], 1;",
            ".local .b32 own[4]; mov.u32 r1, own; mad.lo.u32 r1, tid, 64, r1; st.local.u32 [r1], id;",
            "mov.u32 r1, shared; mad.lo.u32 r1, tid, 4, r1; ld.shared.u32 result, [r1+772];",
