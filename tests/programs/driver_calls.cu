@@ -21,7 +21,7 @@ static const std::string kFill = R"(.visible .global .u32 bias = 1;
   .reg .b32 %r<3>; .reg .b64 %a; .param .b32 given; .param .b32 got;
   ld.param.u32 %r0, [value]; st.param.b32 [given], %r0; call (got), twice, (given); ld.param.b32 %r0, [got];
   ld.global.u32 %r1, [bias]; add.s32 %r0, %r0, %r1;
-  ld.param.u64 %a, [out]; mov.u32 %r2, %tid.x; mad.wide.u32 %a, %r2, 4, %a; st.u32 [%a], %r0; ret; }
+  ld.param.u64 %a, [out]; mov.u32 %r2, %tid.x; mad.wide.u32 %a, %r2, 4, %a; st.volatile.u32 [%a], %r0; ret; }
 )";
 static const std::string kWhole = kHeader + kTwice + kFill;
 
