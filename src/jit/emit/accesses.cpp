@@ -274,8 +274,8 @@ void AccessEmitter::store_vectors(const Term& values, Term running, const Places
   if (mask.is_full) return;
 
   ir_.place(partly);
-  if (!running)
-    running = machine_.mask_of_bits(mask.bits).lanes;   // So that whole slices need no vector for their mask.
+  // From the bits, so that whole slices need no vector for their mask.
+  if (!running) running = machine_.mask_of_bits(mask.bits).lanes;
   if (count_ == 1 && access_.space == Space::Shared) {  // No other host thread can be using it.
     ir_.store(ir_.select(machine_.is_true(running), values, ir_.load(values.type, places.base)), places.base);
   } else if (count_ == 1 && element_bytes_ >= 4) {

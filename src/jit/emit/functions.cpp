@@ -76,9 +76,9 @@ std::optional<std::vector<Term>> emit_rounding_down(Machine& machine, const Node
   Term floored = ir.binary("add", ir.as_bits(nearest), ir.binary("ashr", error, 31));
   if (shape_of_result(plan, node).is_uniform()) floored = ir.element(floored, constant(kWord, 0));
 
+  // It is NaN for a source that may be negative.
   const auto largest = [&](size_t index) {
-    return as_float(
-        std::min<uint64_t>(plan.ranges[node.sources[index]].high, INT32_MAX));  // NaN if it may be negative.
+    return as_float(std::min<uint64_t>(plan.ranges[node.sources[index]].high, INT32_MAX));
   };
   if (largest(0) * largest(1) < addend / 8) return {{floored}};
   const Term is_close =

@@ -116,9 +116,7 @@ std::vector<Batch::Role> find_roles(const Plan& plan, Nodes nodes) {
 void find_outliving(Nodes batch, Nodes later, IdSet& outliving) {
   for (const Node& node : batch) {
     for (const Id result : node.results) {
-      const auto reads = [&](const Node& reader) {
-        return std::ranges::count(reader.sources, result) != 0 || (reader.access && reader.address == result);
-      };
+      const auto reads = [&](const Node& reader) { return reader.reads(result); };
       if (std::ranges::any_of(later, reads)) outliving.insert(result);
     }
   }

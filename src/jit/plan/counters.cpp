@@ -7,9 +7,6 @@
 namespace warpwise::jit {
 namespace {
 
-bool writes(const Node& node, Id variable) { return std::ranges::count(node.results, variable) != 0; }
-bool reads(const Node& node, Id variable) { return std::ranges::count(node.sources, variable) != 0; }
-
 bool is_step(const Program& program, const Node& node) {
   return node.operation() == Operation::Add && !node.access && !node.meaning.result.is_real() &&
          node.sources[0] == node.results[0] && program.variables[node.sources[1]].is_given();
@@ -19,11 +16,11 @@ bool needs_twin(const Program& program, const Loop& loop, Id counter) {
   bool is_read_outside = false;
   for (uint32_t block = 0; block < program.blocks.size(); ++block) {
     for (const Node& node : program.blocks[block].nodes) {
-      if (writes(node, counter) &&
+      if (node.writes(counter) &&
           !(loop.contains(block) ? is_step(program, node) : node.operation() == Operation::Copy))
         return false;
       if (loop.contains(block) && node.flow == Flow::Barrier) return false;
-      is_read_outside |= !loop.contains(block) && reads(node, counter);
+      is_read_outside |= !loop.contains(block) && node.reads(counter);
     }
   }
   return is_read_outside;
@@ -40,7 +37,7 @@ void add_twin(Program& program, const Loop& loop, Id counter) {
         std::ranges::replace(node->sources, counter, twin);
         if (node->access && node->address == counter) node->address = twin;
       }
-      if (!writes(*node, counter)) continue;
+      if (!node->writes(counter)) continue;
       node->results = {twin};
       const Number type{.bits = static_cast<uint8_t>(program.variables[counter].bits())};
       node = nodes.insert(node + 1, {{Operation::Copy, type, type}, {counter}, {twin}});

@@ -59,7 +59,7 @@ void find_stepping(const Program& program, Blocks body, const IdSet& carried, Id
 // Whether every iteration moves an address by the same step, and accesses it.
 bool walks_through_memory(const Program& program, Blocks body) {
   const auto moves_evenly = [&](Id address) {
-    const auto writes = [&](const Node& node) { return std::ranges::count(node.results, address) != 0; };
+    const auto writes = [&](const Node& node) { return node.writes(address); };
     size_t writers = 0;
     for (const ProgramBlock& block : body) writers += std::ranges::count_if(block.nodes, writes);
     const auto step = std::ranges::find_if(body.back().nodes, writes);

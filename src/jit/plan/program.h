@@ -2,6 +2,7 @@
 // shared memory.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <stdexcept>
 #include <vector>
@@ -71,6 +72,10 @@ struct Node {
   bool shows_order = false;  // The order in which threads run it shows in the result: a sum of floats, or text.
 
   Operation operation() const { return meaning.operation; }
+  bool writes(Id variable) const { return std::ranges::count(results, variable) != 0; }
+  bool reads(Id variable) const {
+    return std::ranges::count(sources, variable) != 0 || (access && address == variable);
+  }
   bool needs_handler() const {
     return operation() == Operation::Opaque && (flow == Flow::Next || flow == Flow::Collective || flow == Flow::Call);
   }

@@ -125,8 +125,8 @@ std::vector<int> promising_widths(const Plan& plan) {
       (shape.x % kWarpSize == 0 || shape.x == shape.count())) {
     widths.push_back(kWarpSize);
   } else if (!plan.loops.empty() && plan.width > kNarrowestVector) {
-    widths.push_back(plan.width /
-                     2);  // Fewer lanes idle less in an uneven loop, and leave more registers for a large one.
+    // Fewer lanes idle less in an uneven loop, and leave more registers for a large one.
+    widths.push_back(plan.width / 2);
   }
   return widths;
 }
