@@ -9,7 +9,8 @@ include(cmake/Toolkit.cmake)
 include(cmake/CompileCuda.cmake)
 
 add_library(warpwise_kernels STATIC
-  src/common/region.cpp src/common/scratch.cpp src/matmul/hopper/division.cpp src/matmul/matmul.cpp)
+  src/common/region.cpp src/common/scratch.cpp src/matmul/direct/division.cpp src/matmul/direct/plan.cpp
+  src/matmul/matmul.cpp)
 add_library(warpwise::kernels ALIAS warpwise_kernels)
 set_target_properties(warpwise_kernels PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_compile_features(warpwise_kernels PRIVATE cxx_std_20)
@@ -20,7 +21,7 @@ target_link_libraries(warpwise_kernels PUBLIC ${WARPWISE_CUDA_RUNTIME})
 add_cuda_sources(warpwise_kernels HEADERS src
   SOURCES src/add.cu src/reduce.cu src/matmul/portable.cu src/matmul/shallow.cu src/transpose/transpose.cu)
 add_cuda_sources(warpwise_kernels HEADERS src SM_90A
-  SOURCES src/matmul/hopper/direct.cu src/matmul/hopper/hopper.cu src/matmul/hopper/matvec.cu
+  SOURCES src/matmul/direct/direct.cu src/matmul/hopper/hopper.cu src/matmul/hopper/matvec.cu
           src/matmul/hopper/slices.cu)
 
 if(WARPWISE_KERNELS_BENCH)

@@ -71,7 +71,11 @@ Plan<Wrapping<T>> choose_plan(const Matmul<T>& problem, Path path) {
   // Shorter sums of floats have too few terms for two parts, and three are no faster than the unpacked kernels.
   constexpr int64_t kLeastDepth = std::is_same_v<T, float> ? 160 : 0;
   const Plan<U> unpacked = unpacked_plan<U>(shape);
-  return shape.k >= kLeastDepth && packed.cost.microseconds < unpacked.cost.microseconds ? packed : unpacked;
+  if (shape.k < kLeastDepth || unpacked.cost.microseconds <= packed.cost.microseconds) return unpacked;
+  if constexpr (std::is_same_v<T, float>) {
+    if (hopper::is_faster_in_fp64(shape)) return {hopper::multiply_or_leave_to_fp64, packed.cost};
+  }
+  return packed;
 }
 
 template <class T>

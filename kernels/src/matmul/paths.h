@@ -46,6 +46,8 @@ void multiply(const Product<T>& product, std::byte* scratch, cudaStream_t stream
 // Packs the operands for wgmma.
 namespace hopper {
 
+struct Evidence;
+
 bool is_available();
 
 template <class T>
@@ -53,6 +55,10 @@ Cost cost(const ProductShape& shape);
 
 template <class T>
 void multiply(const Product<T>& product, std::byte* scratch, cudaStream_t stream);
+
+// The same, but inputs that two parts cannot serve go to the direct kernel. For shapes where that is the faster.
+bool is_faster_in_fp64(const ProductShape& shape);
+void multiply_or_leave_to_fp64(const Product<float>& product, std::byte* scratch, cudaStream_t stream);
 
 }  // namespace hopper
 
@@ -62,6 +68,9 @@ namespace direct {
 Cost cost(const ProductShape& shape);
 
 void multiply(const Product<float>& product, std::byte* scratch, cudaStream_t stream);
+
+// Follows packing, and decides from its evidence. It does nothing more if two parts are enough.
+void multiply_unless_plain(const Product<float>& product, const hopper::Evidence& evidence, cudaStream_t stream);
 
 }  // namespace direct
 

@@ -44,7 +44,7 @@ __device__ inline bool accumulate_two_parts(Consumer& consumer, int slabs, Fragm
       wgmma(cross, a.plane(3), b.plane(1));
       commit_wgmmas();
       await_wgmmas<1>();
-      if (started) consumer.release();
+      consumer.release_previous(started);
     }
     running += sampled_squares(sums);
     high.pin();
@@ -52,7 +52,7 @@ __device__ inline bool accumulate_two_parts(Consumer& consumer, int slabs, Fragm
     sums.pin();
   }
   await_wgmmas<0>();
-  consumer.release();
+  consumer.release_latest();
   cross.pin();
 #pragma unroll
   for (int i = 0; i < kFragmentSize; ++i) sums.values[i] += cross.values[i] * (1 / kLowScale);
@@ -92,7 +92,7 @@ __device__ inline void accumulate_bytes(Consumer& consumer, int slabs, Fragment<
     multiply_bytes<2>(upper, stage);
     commit_wgmmas();
     await_wgmmas<0>();
-    consumer.release();
+    consumer.release_latest();
     upper.pin();
     sums.pin();
 #pragma unroll

@@ -5,6 +5,7 @@
 
 #include "common/device.h"
 #include "common/launch.cuh"
+#include "matmul/direct/plan.h"
 #include "matmul/hopper/multiply.cuh"
 #include "matmul/hopper/pack.cuh"
 #include "matmul/hopper/repack.cuh"
@@ -48,14 +49,18 @@ struct Layout {
   int64_t slabs, steps, masks;  // Along k.
 };
 
+template <class T>
+int64_t rounds(const Layout<T>& layout) {
+  return ceil_div(layout.stacks_down() * layout.stacks_across(), resident_clusters());
+}
+
 // For floats, with the two parts that ordinary inputs take.
 template <class T>
 double microseconds(const Layout<T>& layout) {
   constexpr double kLaunches = 11.4, kPerTile = 3.1, kPerSlab = kIsFloat<T> ? 0.41 : 0.85;
   constexpr double kPerPackedByte = 9.2e-7, kShareOfHalfTile = 0.6;
-  const int64_t rounds = ceil_div(layout.stacks_down() * layout.stacks_across(), resident_clusters());
   return kLaunches + layout.rows() * layout.slabs * kPlanes * kPlaneRowBytes * kPerPackedByte +
-         rounds * (kPerTile + layout.slabs * kPerSlab) * (layout.height == kTile ? 1 : kShareOfHalfTile);
+         rounds(layout) * (kPerTile + layout.slabs * kPerSlab) * (layout.height == kTile ? 1 : kShareOfHalfTile);
 }
 
 template <class T>
@@ -108,14 +113,38 @@ void pack(const PackedOperands<T>& operands, const Layout<T>& layout, cudaStream
   const int64_t clusters = grid.probe_clusters + layout.rows() / kGroupRows;
   launch(pack_slabs<T>, {.blocks = clusters * blocks, .threads = threads, .stream = stream, .cluster_blocks = blocks},
          operands, grid);
-  if constexpr (kIsFloat<T>) {
-    launch(decide_and_repack,
-           {.blocks = at_most(layout.rows() / kGroupRows, multiprocessors() * kRepackBlocksPerMultiprocessor),
-            .threads = kRepackThreads,
-            .stream = stream,
-            .starts_early = true},
-           operands);
-  }
+}
+
+void repack(const PackedOperands<float>& operands, cudaStream_t stream) {
+  const int64_t groups = (operands.a.padded_rows + operands.b.padded_rows) / kGroupRows;
+  launch(decide_and_repack,
+         {.blocks = at_most(groups, multiprocessors() * kRepackBlocksPerMultiprocessor),
+          .threads = kRepackThreads,
+          .stream = stream,
+          .starts_early = true},
+         operands);
+}
+
+// Calls decide(operands) to launch what comes between packing and the product.
+template <class T, class Decide>
+void pack_and_multiply(const Product<T>& product, std::byte* scratch, cudaStream_t stream, Decide decide) {
+  const Layout<T> layout = best_layout<T>(shape_of(product));
+  const PackedProduct<T> packed{place_in(scratch, layout, product),
+                                {layout.stacks_down(), layout.stacks_across(), kBand},
+                                layout.height,
+                                product.c};
+  pack(packed.operands, layout, stream);
+  decide(packed.operands);
+  // No more than the same number of rounds needs: those that keep step share more in the L2 cache.
+  const int64_t clusters = ceil_div(packed.order.count(), rounds(layout));
+  launch(multiply_slabs<T>,
+         {.blocks = clusters * kClusterBlocks,
+          .threads = kThreads,
+          .stream = stream,
+          .shared_bytes = sizeof(SharedMemory<T>),
+          .cluster_blocks = kClusterBlocks,
+          .starts_early = true},
+         packed);
 }
 
 bool runs_sm_90a_code() {
@@ -141,21 +170,24 @@ Cost cost(const ProductShape& shape) {
 
 template <class T>
 void multiply(const Product<T>& product, std::byte* scratch, cudaStream_t stream) {
-  const Layout<T> layout = best_layout<T>(shape_of(product));
-  const PackedProduct<T> packed{place_in(scratch, layout, product),
-                                {layout.stacks_down(), layout.stacks_across(), kBand},
-                                layout.height,
-                                product.c};
-  pack(packed.operands, layout, stream);
-  const int64_t clusters = at_most(packed.order.count(), resident_clusters());
-  launch(multiply_slabs<T>,
-         {.blocks = clusters * kClusterBlocks,
-          .threads = kThreads,
-          .stream = stream,
-          .shared_bytes = sizeof(SharedMemory<T>),
-          .cluster_blocks = kClusterBlocks,
-          .starts_early = true},
-         packed);
+  pack_and_multiply(product, scratch, stream, [&](const PackedOperands<T>& operands) {
+    if constexpr (kIsFloat<T>) repack(operands, stream);
+  });
+}
+
+// Three parts take longer on some inputs than on others, so this leans toward fp64, which does not.
+bool is_faster_in_fp64(const ProductShape& shape) {
+  constexpr double kPerElement = 3.9e-6, kPerTile = 20, kPerStep = 0.55;
+  const Layout<float> layout = best_layout<float>(shape);
+  const double three_parts =
+      kPerElement * layout.rows() * shape.k + rounds(layout) * (kPerTile + layout.steps * kPerStep);
+  return direct::best_plans(shape).unsliced.microseconds < three_parts;
+}
+
+void multiply_or_leave_to_fp64(const Product<float>& product, std::byte* scratch, cudaStream_t stream) {
+  pack_and_multiply(product, scratch, stream, [&](const PackedOperands<float>& operands) {
+    direct::multiply_unless_plain(product, evidence_of(operands), stream);
+  });
 }
 
 template Cost cost<float>(const ProductShape&);

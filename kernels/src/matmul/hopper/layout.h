@@ -55,8 +55,9 @@ struct Slabs {
 constexpr int kGroupRows = 16;
 
 struct GroupStatistics {
-  uint32_t largest;  // The bits of the greatest magnitude.
-  uint32_t solid;    // Every row but those of zeros has at least so many elements near its own greatest.
+  uint32_t largest;   // The bits of the greatest magnitude.
+  uint32_t smallest;  // Those of the float just below the least one that is not zero.
+  uint32_t solid;     // Every row but those of zeros has at least so many elements near its own greatest.
 };
 
 template <class T>
@@ -84,6 +85,7 @@ enum class Method : uint32_t {
   Plain,       // Integers, and floats in two parts.
   Cancelling,  // Three parts, for many terms of like size, where plain fp32 still rounds little.
   Uneven,      // Three parts, for sums that a few terms may decide.
+  Fp64,        // In place of both, where direct.cu is the faster.
 };
 
 // How floats are multiplied. It is decided on the device, so it costs no synchronisation and holds in a graph.
@@ -91,6 +93,14 @@ struct Decision {
   uint32_t probe_failed[kMostProbes];
   Method method;
   float factor;  // What undoes the scales of three parts.
+};
+
+// What the decision rests on.
+struct Evidence {
+  const GroupStatistics *of_a, *of_b;
+  int64_t m, n, k;
+  Decision* decision;
+  unsigned probes;
 };
 
 template <class T>

@@ -112,12 +112,11 @@ class StepMarks {
   }
   __device__ bool has_exact_part() const { return exact_columns(of_warpgroup_) != 0; }
 
-  // A bit for each group of columns whose products with the strip's rows must be exact. Where the ordinary steps are
-  // compensated, the others have no cheaper way to be as good, so it is all or none.
-  __device__ uint32_t exact_groups(bool compensated) const {
-    if (compensated) return has_exact_part() ? 0xff : 0;
-    constexpr uint64_t kGathersBytes = 0x0102040810204080;
-    return exact_columns(of_strip_) * kGathersBytes >> 56;
+  // A byte of 1 for each group of columns whose products with the strip's rows must be exact. Where the ordinary steps
+  // are compensated, the others have no cheaper way to be as good, so it is all or none.
+  __device__ uint64_t exact_groups(bool compensated) const {
+    if (compensated) return has_exact_part() ? kAllColumns : 0;
+    return exact_columns(of_strip_);
   }
 
  private:

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "matmul/hopper/accumulate.cuh"
-#include "matmul/hopper/fp64.cuh"
+#include "matmul/hopper/redo.cuh"
 #include "matmul/hopper/single_terms.cuh"
 #include "matmul/hopper/strip.cuh"
 #include "matmul/hopper/three_parts.cuh"
@@ -66,18 +66,8 @@ __device__ inline bool sum_three_parts(const PackedOperands<float>& operands, Co
     sums.values[i] *= factor;
   }
   // Terms that cancel are many.
-  if (!cancels) round_single_terms(operands, consumer, strip.row(), strip.column(), strip.height, sums);
+  if (!cancels) round_single_terms(operands, consumer, strip, sums);
   return __all_sync(kWholeWarp, finite);
-}
-
-// The last resort, from the operands as the caller gave them.
-__device__ inline void redo_in_fp64(const PackedProduct<float>& product, const Strip& strip) {
-  constexpr int kColumns = 32;
-  const Operand<float>&a = product.operands.a.source, &b = product.operands.b.source;
-  if (strip.top >= a.rows) return;
-  for (int64_t left = strip.left; left < at_most(strip.left + kTile, b.rows); left += kColumns) {
-    multiply_in_fp64<kStripRows, kColumns>({a, b, product.c}, strip.top, left);
-  }
 }
 
 template <class T>
@@ -87,8 +77,7 @@ __device__ void produce(const PackedProduct<T>& product, Ring& ring, Method meth
   for_each_tile(product.order, [&](const Tile& tile, unsigned /*turn*/, bool /*is_last*/) {
     if (method != Method::Plain) {
       producer.load(a.steps, b.steps, tile, product.height);
-      for (int pass = 0; pass < 2 && method == Method::Uneven; ++pass)
-        producer.load(a.masks, b.masks, tile, product.height);
+      if (method == Method::Uneven) producer.load(a.masks, b.masks, tile, product.height);
     } else {
       producer.load(a.slabs, b.slabs, tile, product.height);
     }
@@ -121,7 +110,7 @@ __device__ void compute_tiles(const PackedProduct<T>& product, StripBuffer<T>& b
     Fragment<T> sums;
     if (!sum(strip, sums)) {
       buffer.pass(turn);
-      if constexpr (std::is_same_v<T, float>) redo_in_fp64(product, strip);
+      if constexpr (std::is_same_v<T, float>) redo_in_fp64(product.operands, product.c, strip);
     } else if (is_written_directly(product.c, is_last)) {
       write_directly(product.c, strip, sums);
     } else {
@@ -149,7 +138,7 @@ __device__ void consume(const PackedProduct<T>& product, SharedMemory<T>& shared
         return sum_two_parts(operands, consumer, strip, sums);
       });
     }
-    if (__shfl_sync(kWholeWarp, method != Method::Plain, 0)) {
+    if (uniform<int>(method != Method::Plain)) {
       Consumer consumer(shared.ring, group * kWarpgroupRows);
       compute_tiles(product, buffer, [&](const Strip& strip, Fragment<T>& sums) {
         return sum_three_parts(operands, consumer, strip, method == Method::Cancelling, sums);
@@ -164,15 +153,18 @@ __global__ void __launch_bounds__(kThreads, 1) multiply_slabs(const __grid_const
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
   SharedMemory<T>& shared = *dynamic_shared<SharedMemory<T>>();
   const int consumer_groups = product.height / kWarpgroupRows;
-  if (threadIdx.x == 0) shared.ring.init(consumer_groups);
-  if (threadIdx.x < kTile / kStripRows) shared.strips[threadIdx.x].init();
+  if (threadIdx.x == 0) {  // Several lanes would take turns, which is slower.
+    shared.ring.init(consumer_groups);
+#pragma unroll
+    for (StripBuffer<T>& strip : shared.strips) strip.init();
+  }
   sync_cluster();
   await_previous_kernel();
-  // The shuffles let the compiler see that the whole warp agrees, and keep descriptors in uniform registers.
-  const int warpgroup = __shfl_sync(kWholeWarp, threadIdx.x / kWarpgroup, 0);
+  const int warpgroup = uniform(threadIdx.x / kWarpgroup);
   Method method = Method::Plain;
   if constexpr (std::is_same_v<T, float>) {
-    method = Method{__shfl_sync(kWholeWarp, static_cast<uint32_t>(product.operands.decision->method), 0)};
+    method = Method{uniform(static_cast<uint32_t>(product.operands.decision->method))};
+    if (method == Method::Fp64) return;
   }
   if (warpgroup == 0) {
     shrink_registers<40>();

@@ -102,19 +102,24 @@ __device__ inline uint32_t greatest_of_row(uint32_t value, unsigned cluster_bloc
 
 __device__ inline void pack_rows(const Packer<float>& packer) {
   const bool leads = packer.block_in_cluster() == 0 && threadIdx.x < kWarpSize;
-  if (leads && threadIdx.x == 0) packer.statistics().solid = 0;
+  if (leads && threadIdx.x == 0) packer.statistics() = {.smallest = UINT32_MAX};
 
   Piece<float> pieces[kHeldPieces];
   uint32_t largest = 0;  // As integers, the bits of magnitudes keep their order, with NaN above all.
+  uint32_t smallest = UINT32_MAX;
   int slab = packer.first_slab();
   for (; slab < packer.slabs(); slab += packer.slab_stride()) {
     packer.load(slab, pieces);
 #pragma unroll
     for (int i = 0; i < kHeldPieces * kPieceLength; ++i) {
-      largest = ::max(largest, __float_as_uint(pieces[i / kPieceLength][i % kPieceLength]) & INT32_MAX);
+      const uint32_t magnitude = __float_as_uint(pieces[i / kPieceLength][i % kPieceLength]) & INT32_MAX;
+      largest = ::max(largest, magnitude);
+      smallest = ::min(smallest, magnitude - 1);
     }
   }
+  smallest = least_of_warp(smallest);
   largest = greatest_of_row(largest, packer.cluster_blocks());
+  if (threadIdx.x % kWarpSize == 0) atomicMin(&packer.statistics().smallest, smallest);
   const float scale = power_of_two(two_part_scale(largest));
   if (leads) {
     const uint32_t of_group = greatest_of_warp(largest);

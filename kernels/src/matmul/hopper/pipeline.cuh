@@ -5,6 +5,7 @@
 #pragma once
 
 #include "common/tile_order.cuh"
+#include "matmul/hopper/ring_position.cuh"
 #include "matmul/hopper/wgmma.cuh"
 
 namespace warpwise::kernels::hopper {
@@ -12,33 +13,27 @@ namespace warpwise::kernels::hopper {
 constexpr int kClusterBlocks = 2;
 constexpr int kStages = 5;
 
-struct Ring {
-  __device__ void init(int consumer_groups) {
-    for (int stage = 0; stage < kStages; ++stage) {
-      filled[stage].init(1);
-      freed[stage].init(kClusterBlocks * consumer_groups * kWarpgroup / kWarpSize);
-    }
-  }
-
-  SlabBuffer a[kStages], b[kStages];
-  Barrier filled[kStages], freed[kStages];
+struct alignas(128) StageBuffer {
+  SlabBuffer a, b;
+  Barrier filled, freed;
 };
 
-struct RingPosition {
-  __device__ void advance() {
-    if (++stage == kStages) {
-      stage = 0;
-      lap ^= 1;
+struct Ring {
+  __device__ void init(int consumer_groups) {
+#pragma unroll
+    for (StageBuffer& stage : stages) {
+      stage.filled.init(1);
+      stage.freed.init(kClusterBlocks * consumer_groups * kWarpgroup / kWarpSize);
     }
   }
 
-  int stage = 0;
-  unsigned lap = 0;  // Its parity, which is all that a barrier remembers.
+  StageBuffer stages[kStages];
 };
 
 class Producer {
  public:
-  __device__ Producer(Ring& ring, unsigned block_in_cluster) : ring_(ring), block_(block_in_cluster) {}
+  __device__ Producer(Ring& ring, unsigned block_in_cluster)
+      : next_(shared_address(&ring), sizeof(StageBuffer), kStages), block_(block_in_cluster) {}
 
   // Sends all slabs of a tile that is `height` rows high through the ring.
   template <int kSlabPlanes>
@@ -47,21 +42,19 @@ class Producer {
     constexpr int kRowBytes = kSlabPlanes * kPlaneRowBytes;
     const uint4 *a = of_a.of_row(tile.row * height), *b = of_b.of_row(tile.column * kTile) + block_ * kShare;
     for (int slab = 0; slab < of_a.count; ++slab, a += kCells, b += kCells) {
-      const int stage = next_.stage;
-      ring_.freed[stage].wait(next_.lap ^ 1);  // A new barrier counts the phase before its first as complete.
-      Barrier& filled = ring_.filled[stage];
-      filled.arrive_and_expect((height + kTile) * kRowBytes);
-      bulk_copy(ring_.a[stage].cells, a, height * kRowBytes, filled);
-      bulk_multicast(ring_.b[stage].cells + block_ * kShare, b, kShare * sizeof(uint4), filled,
+      StageBuffer& stage = next_.stage<StageBuffer>();
+      stage.freed.wait(next_.lap() ^ 1);  // A new barrier counts the phase before its first as complete.
+      stage.filled.arrive_and_expect((height + kTile) * kRowBytes);
+      bulk_copy(stage.a.cells, a, height * kRowBytes, stage.filled);
+      bulk_multicast(stage.b.cells + block_ * kShare, b, kShare * sizeof(uint4), stage.filled,
                      (1 << kClusterBlocks) - 1);
       next_.advance();
     }
   }
 
  private:
-  Ring& ring_;
-  unsigned block_;
   RingPosition next_;
+  unsigned block_;
 };
 
 template <int kSlabPlanes>
@@ -69,47 +62,48 @@ struct Stage {
   SlabDescriptor<kSlabPlanes> a, b;
 };
 
-// A warpgroup's view. It may hold several stages, and releases them in the order in which it acquired them.
+// A warpgroup's view. It holds up to two stages.
 class Consumer {
  public:
-  __device__ Consumer(Ring& ring, int first_row) : ring_(ring), first_row_(first_row) {}
+  __device__ Consumer(Ring& ring, int first_row)
+      : next_(uniform(shared_address(&ring)), sizeof(StageBuffer), kStages),
+        to_freed_(address_in_block(shared_address(&ring.stages[0].freed), threadIdx.x % kClusterBlocks) -
+                  next_.address()),
+        first_row_(first_row) {}
 
   template <int kSlabPlanes>
   __device__ Stage<kSlabPlanes> acquire() {
-    const int stage = next_.stage;
-    ring_.filled[stage].wait(next_.lap);
+    // Otherwise the loops over three parts keep their descriptors in ordinary registers, and lose a tenth.
+    const SlabDescriptor<kSlabPlanes> first(kSlabPlanes == kParts ? uniform(next_.address()) : next_.address());
+    next_.stage<StageBuffer>().filled.wait(next_.lap());
+    previous_ = latest_;
+    latest_ = next_.address();
     next_.advance();
-    return {{ring_.a[stage], first_row_}, {ring_.b[stage], 0}};
+    return {first.after(first_row_ * Slabs<kSlabPlanes>::kCellsPerRow),
+            first.after(sizeof(SlabBuffer) / sizeof(uint4))};
   }
 
-  __device__ void release() {
-    if (const unsigned lane = threadIdx.x % kWarpSize; lane < kClusterBlocks) {
-      ring_.freed[oldest_.stage].arrive_in(lane);
-    }
-    oldest_.advance();
-  }
+  __device__ void release_latest() const { release(latest_, true); }
+  __device__ void release_previous(bool is_held) const { release(previous_, is_held); }
 
   __device__ void skip(int stages) {
 #pragma unroll 1
     for (; stages > 0; --stages) {
       acquire<kPlanes>();
-      release_after_reading();
+      __syncwarp();
+      release_latest();
     }
   }
 
-  // For ordinary loads from the stage that is released next. All lanes must finish those before it is.
-  __device__ const SlabBuffer& oldest_a() const { return ring_.a[oldest_.stage]; }
-  __device__ const SlabBuffer& oldest_b() const { return ring_.b[oldest_.stage]; }
-
-  __device__ void release_after_reading() {
-    __syncwarp();
-    release();
+ private:
+  // One lane tells each block.
+  __device__ void release(uint32_t stage, bool is_held) const {
+    arrive_in_cluster_if(is_held && threadIdx.x % kWarpSize < kClusterBlocks, stage + to_freed_);
   }
 
- private:
-  Ring& ring_;
+  RingPosition next_;
+  uint32_t to_freed_, latest_ = 0, previous_ = 0;
   int first_row_;
-  RingPosition next_, oldest_;
 };
 
 }  // namespace warpwise::kernels::hopper

@@ -82,8 +82,8 @@ __device__ __noinline__ inline void run_probe(const PackedOperands<float>& opera
     return size > span ? (size - span) * ((probe * stride & last) * kMostProbes / last) / kMostProbes : 0;
   };
   const int64_t row = at_most(start(1, a.rows, kProbedSums) + sum, a.rows - 1);
-  const int64_t column = at_most(start(13, b.rows, kProbedSums) + sum, b.rows - 1);
-  const int64_t first_k = round_up(start(7, a.k, kProbedPieces * kPieceLength), kPiecesPerRound * kPieceLength);
+  const int64_t column = at_most(start(11, b.rows, kProbedSums) + sum, b.rows - 1);
+  const int64_t first_k = round_up(start(13, a.k, kProbedPieces * kPieceLength), kPiecesPerRound * kPieceLength);
 #pragma unroll 1
   for (int piece = threadIdx.x / kProbedSums; piece < kProbedPieces; piece += blockDim.x / kProbedSums) {
     Piece<float> of_a, of_b;

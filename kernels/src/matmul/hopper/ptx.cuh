@@ -9,11 +9,27 @@ namespace warpwise::kernels::hopper {
 
 __device__ inline uint32_t shared_address(const void* pointer) { return __cvta_generic_to_shared(pointer); }
 
+template <class T>
+__device__ T& at_shared_address(uint32_t address) {
+  return *static_cast<T*>(__cvta_shared_to_generic(address));
+}
+
 __device__ inline void sync_cluster() { asm volatile("barrier.cluster.arrive;\nbarrier.cluster.wait;" ::: "memory"); }
+
+__device__ inline void sync_threads(int barrier, int threads) {
+  asm volatile("barrier.sync %0, %1;" ::"r"(barrier), "r"(threads) : "memory");
+}
 
 // The two halves of a cluster barrier that orders no memory accesses, and so waits for no stores.
 __device__ inline void arrive_in_cluster() { asm volatile("barrier.cluster.arrive.relaxed;" ::: "memory"); }
 __device__ inline void await_cluster() { asm volatile("barrier.cluster.wait;" ::: "memory"); }
+
+// For a value on which the whole warp agrees. The shuffle lets the compiler see that, and so use uniform registers and
+// branches. It also keeps the compiler from working the value out again inside a loop.
+template <class T>
+__device__ T uniform(T value) {
+  return __shfl_sync(kWholeWarp, value, 0);
+}
 
 __device__ inline uint32_t greatest_of_warp(uint32_t value) {
   asm volatile("redux.sync.max.u32 %0, %0, 0xffffffff;" : "+r"(value));
@@ -42,6 +58,12 @@ __device__ T& in_block(T& variable, unsigned block) {
   return *twin;
 }
 
+// The same for a shared address.
+__device__ inline uint32_t address_in_block(uint32_t address, unsigned block) {
+  asm("mapa.shared::cluster.u32 %0, %0, %1;" : "+r"(address) : "r"(block));
+  return address;
+}
+
 template <int kRegisters>
 __device__ void shrink_registers() {
   asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(kRegisters));
@@ -66,14 +88,9 @@ class Barrier {
 
   __device__ void arrive() { asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(address()) : "memory"); }
 
-  // Arrives at this barrier's twin in a block of the cluster.
-  __device__ void arrive_in(unsigned block) {
-    asm volatile(
-        "{ .reg .b32 twin;\n"
-        "mapa.shared::cluster.u32 twin, %0, %1;\n"
-        "mbarrier.arrive.shared::cluster.b64 _, [twin]; }" ::"r"(address()),
-        "r"(block)
-        : "memory");
+  // Arrives when the thread's copy_async() calls so far are done.
+  __device__ void arrive_after_copies() {
+    asm volatile("cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];" ::"r"(address()) : "memory");
   }
 
   __device__ void wait(unsigned parity) {
@@ -95,12 +112,33 @@ class Barrier {
   uint64_t state_;
 };
 
+// At a barrier whose address is from address_in_block().
+__device__ inline void arrive_in_cluster_if(bool wanted, uint32_t barrier) {
+  asm volatile(
+      "{ .reg .pred wanted;\n"
+      "setp.ne.b32 wanted, %1, 0;\n"
+      "@wanted mbarrier.arrive.shared::cluster.b64 _, [%0]; }" ::"r"(barrier),
+      "r"(int{wanted})
+      : "memory");
+}
+
 // Has the L2 cache fetch the whole line, whose other part a neighbouring block is about to read.
 template <class T>
 __device__ T load_with_line(const T* from) {
   uint32_t word;
   asm volatile("ld.global.nc.L2::128B.b32 %0, [%1];" : "=r"(word) : "l"(from));
   return reinterpret_cast<const T&>(word);
+}
+
+// Or else 0. The compiler would branch, and so wait for one load before it starts the next.
+__device__ inline float load_if(bool wanted, const float* from) {
+  float value = 0;
+  asm("{ .reg .pred wanted;\n"
+      "setp.ne.b32 wanted, %2, 0;\n"
+      "@wanted ld.global.nc.f32 %0, [%1]; }"
+      : "+f"(value)
+      : "l"(from), "r"(int{wanted}));
+  return value;
 }
 
 // A policy by which the L2 cache evicts that share of the lines before any others.
@@ -124,34 +162,36 @@ __device__ inline Run<float> load_vector_with_policy(const float* from, uint64_t
   return run;
 }
 
-// Starts to copy kBytes to a shared address. If `zeros`, it reads nothing and writes those instead.
+// If `wanted`, starts to copy kBytes to a shared address. If `zeros`, it reads nothing and writes those instead.
 // The L2 cache fetches the whole line, whose other half the next copy is likely to want.
 template <int kBytes>
-__device__ void copy_async(uint32_t to, const void* from, bool zeros) {
+__device__ void copy_async(uint32_t to, const void* from, bool wanted, bool zeros) {
   if constexpr (kBytes == 16) {  // Only that size can bypass the L1 cache.
     asm volatile(
-        "{ .reg .pred zeros;\n"
-        "setp.ne.b32 zeros, %2, 0;\n"
-        "cp.async.cg.shared.global.L2::128B [%0], [%1], 16, zeros; }" ::"r"(to),
-        "l"(from), "r"(int{zeros})
+        "{ .reg .pred wanted, zeros;\n"
+        "setp.ne.b32 wanted, %2, 0;\n"
+        "setp.ne.b32 zeros, %3, 0;\n"
+        "@wanted cp.async.cg.shared.global.L2::128B [%0], [%1], 16, zeros; }" ::"r"(to),
+        "l"(from), "r"(int{wanted}), "r"(int{zeros})
         : "memory");
-  } else {
-    asm volatile(
-        "{ .reg .pred zeros;\n"
-        "setp.ne.b32 zeros, %2, 0;\n"
-        "cp.async.ca.shared.global.L2::128B [%0], [%1], %3, zeros; }" ::"r"(to),
-        "l"(from), "r"(int{zeros}), "n"(kBytes)
-        : "memory");
+  } else if (wanted) {
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %3, %2;" ::"r"(to), "l"(from), "r"(zeros ? 0 : kBytes),
+                 "n"(kBytes)
+                 : "memory");
   }
 }
 
-__device__ inline void commit_copies() { asm volatile("cp.async.commit_group;" ::: "memory"); }
-
-// Waits for all but the thread's latest kPending committed groups.
-template <int kPending>
-__device__ void await_copies() {
-  asm volatile("cp.async.wait_group %0;" ::"n"(kPending) : "memory");
+// The same for a vector of which it reads only the first `bytes`.
+__device__ inline void copy_start_async(uint32_t to, const void* from, bool wanted, int bytes) {
+  asm volatile(
+      "{ .reg .pred wanted;\n"
+      "setp.ne.b32 wanted, %2, 0;\n"
+      "@wanted cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %3; }" ::"r"(to),
+      "l"(from), "r"(int{wanted}), "r"(bytes)
+      : "memory");
 }
+
+__device__ inline void await_copies() { asm volatile("cp.async.wait_all;" ::: "memory"); }
 
 // The copy engine (TMA) moves the bytes, and counts them at the barrier.
 __device__ inline void bulk_copy(void* to, const void* from, int bytes, const Barrier& barrier) {

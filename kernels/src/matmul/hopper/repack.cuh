@@ -1,8 +1,7 @@
 // The pass that decides between two parts and three, and for three packs both operands again.
-//
-// Every block reads the statistics and reaches the same decision, so none waits for another.
 #pragma once
 
+#include "matmul/hopper/decision.cuh"
 #include "matmul/hopper/marks.cuh"
 
 namespace warpwise::kernels::hopper {
@@ -11,23 +10,6 @@ constexpr int kRepackThreads = 512, kRepackBlocksPerMultiprocessor = 2;
 constexpr int kRepackPieces = kRepackThreads / kGroupRows;  // Of each row of a group, in one turn of a block.
 constexpr int kPiecesPerMask = kMaskDepth / kPieceLength;
 static_assert(kPieceLength == kStepDepth);
-
-// The worst of a thread's share of an operand's groups.
-__device__ inline GroupStatistics worst_of_share(const Packed<float>& packed) {
-  GroupStatistics worst{0, UINT32_MAX};
-  for (int64_t group = threadIdx.x; group * kGroupRows < packed.source.rows; group += kRepackThreads) {
-    const GroupStatistics statistics = packed.groups[group];
-    worst = {::max(worst.largest, statistics.largest), ::min(worst.solid, statistics.solid)};
-  }
-  return worst;
-}
-
-__device__ inline void merge_into(GroupStatistics& of_block, const GroupStatistics& own) {
-  const uint32_t largest = greatest_of_warp(own.largest), solid = least_of_warp(own.solid);
-  if (threadIdx.x % kWarpSize != 0) return;
-  atomicMax(&of_block.largest, largest);
-  atomicMin(&of_block.solid, solid);
-}
 
 // Returns whether any part is NaN.
 __device__ inline bool store_step(const Packed<float>& packed, int64_t row, int step, const Piece<float>& piece,
@@ -68,10 +50,14 @@ __device__ inline uint32_t either_of_block(uint32_t bits) {
 __device__ inline void repack_group(const Packed<float>& packed, int64_t group, float scale) {
   constexpr int kRemembered = 512, kFarthest = kRemembered - 2 * kRepackPieces;  // The next turn overwrites others.
   __shared__ Followers followers[kRemembered][kGroupRows];
+  __shared__ int last_pieces[kGroupRows];
   const int own = threadIdx.x % kGroupRows, pieces = packed.masks.count * kPiecesPerMask;
   const int64_t row = group * kGroupRows + own;
   const float factor = packed.factors[row];
   RowFindings found;
+  if (threadIdx.x < kGroupRows) last_pieces[own] = -1;
+  __syncthreads();
+  int last_piece = -1;  // Of those in the row that are not all zeros. The thread asks when it meets its first.
   for (int step = round_up(pieces, kRepackPieces) - 1 - threadIdx.x / kGroupRows; step >= 0; step -= kRepackPieces) {
     const int later = packed.steps.count - 1 - step;
     Piece<float> piece;
@@ -80,8 +66,11 @@ __device__ inline void repack_group(const Packed<float>& packed, int64_t group, 
     const PieceSummary summary(piece);
     if (step < pieces) store_mask(packed, row, step, summary.mask);
     followers[step % kRemembered][own] = summary.as_followers();
+    const bool asks = last_piece < 0 && summary.mask != 0;
+    if (asks) atomicMax(&last_pieces[own], step);
     __syncthreads();
-    uint32_t marks = has_nan * kNan | summary.marks(factor, ::min(later, kFarthest), [&](unsigned i) {
+    if (asks) last_piece = atomicMax(&last_pieces[own], step);
+    uint32_t marks = has_nan * kNan | summary.marks(factor, ::min(last_piece - step, kFarthest), [&](unsigned i) {
       return followers[(step + i) % kRemembered][own];
     });
     found.add(summary, marks, factor, step);
@@ -98,27 +87,19 @@ __device__ inline void repack_group(const Packed<float>& packed, int64_t group, 
 __global__ void __launch_bounds__(kRepackThreads, kRepackBlocksPerMultiprocessor)
     decide_and_repack(const __grid_constant__ PackedOperands<float> operands) {
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
-  __shared__ GroupStatistics a, b;
-  if (threadIdx.x == 0) a = b = {0, UINT32_MAX};
-  __syncthreads();
+  __shared__ Verdict verdict;
   let_next_kernel_start();
   await_previous_kernel();
-  Decision& decision = *operands.decision;
-  const uint32_t probe_failed = decision.probe_failed[threadIdx.x & (operands.probes - 1)];
-  const GroupStatistics of_a = worst_of_share(operands.a), of_b = worst_of_share(operands.b);
-  merge_into(a, of_a);
-  merge_into(b, of_b);
-  const bool cancels = __syncthreads_or(probe_failed);
-
-  const int64_t k = operands.a.source.k;
-  const Method method = !has_many_solid_terms(a.solid, b.solid, k) ? Method::Uneven
-                        : cancels                                  ? Method::Cancelling
-                                                                   : Method::Plain;
-  const int scale_of_a = three_part_scale(a.largest, b.largest, k);
-  const int scale_of_b = three_part_scale(b.largest, a.largest, k);
+  if (threadIdx.x < kWarpSize) {
+    const Verdict own = judge(evidence_of(operands));
+    if (threadIdx.x == 0) verdict = own;
+  }
+  __syncthreads();
+  const auto [method, a, b] = verdict;
+  const ThreePartScales scales(a, b, operands.a.source.k);
   if (blockIdx.x == 0 && threadIdx.x == 0) {
-    decision.method = method;
-    decision.factor = power_of_two(-scale_of_a - scale_of_b);
+    operands.decision->method = method;
+    operands.decision->factor = power_of_two(-scales.a - scales.b);
   }
   if (method == Method::Plain) return;
   // Backwards, since what was packed last is the likeliest to be cached.
@@ -127,7 +108,7 @@ __global__ void __launch_bounds__(kRepackThreads, kRepackBlocksPerMultiprocessor
        group -= gridDim.x) {
     const bool in_a = group < groups_of_a;
     repack_group(in_a ? operands.a : operands.b, in_a ? group : group - groups_of_a,
-                 power_of_two(in_a ? scale_of_a : scale_of_b));
+                 power_of_two(in_a ? scales.a : scales.b));
   }
 #endif
 }

@@ -26,18 +26,39 @@ __device__ inline int exponent_of(uint32_t magnitude) {
   return static_cast<int>(magnitude >> kFloatFractionBits) - kFloatBias;
 }
 
-// These two give the exponent of a scale, from the bits of the greatest magnitude.
+// The exponent of a row's scale, from the bits of its greatest magnitude.
 __device__ inline int two_part_scale(uint32_t largest) {
   constexpr int kTarget = 14;
   return ::max(-kGreatestScale, ::min(kTarget - exponent_of(largest), kGreatestScale));
 }
 
-// For a whole operand: as far from underflow as is possible without overflow, in an element or in a sum of k terms.
-__device__ inline int three_part_scale(uint32_t largest, uint32_t largest_of_other, int64_t k) {
-  const int room_in_element = kFloatBias - 1 - exponent_of(largest);
-  const int room_in_sum = room_in_element - exponent_of(largest_of_other) - 2 - (64 - __clzll(k));
-  return ::max(0, ::min(::min(room_in_element, room_in_sum / 2), kGreatestScale));
-}
+// The exponents of the scales of whole operands. They keep the terms as far from underflow as is possible without
+// overflow, in an element or in a sum of k terms.
+struct ThreePartScales {
+  __device__ ThreePartScales(const GroupStatistics& of_a, const GroupStatistics& of_b, int64_t k) {
+    const int room_in_sum = most(of_a) - exponent_of(of_b.largest) - 2 - (64 - __clzll(k));
+    const auto share = [&](const GroupStatistics& own) {
+      return ::max(0, ::min(::min(most(own), room_in_sum / 2), kGreatestScale));
+    };
+    a = share(of_a);
+    b = share(of_b);
+    // One operand gives way to the other, if three parts can then hold all elements of both.
+    const int from = ::max(least(of_a) - a, b - most(of_b)), to = ::min(most(of_a) - a, b - least(of_b));
+    const int shift = from <= to ? ::max(from, ::min(0, to)) : 0;
+    a += shift;
+    b -= shift;
+  }
+
+  int a, b;
+
+ private:
+  // Between these, no element rounds up to infinity, and none has bits under bf16's last.
+  __device__ static int most(const GroupStatistics& operand) { return kFloatBias - 1 - exponent_of(operand.largest); }
+  __device__ static int least(const GroupStatistics& operand) {
+    constexpr int kLastBit = -133;
+    return kLastBit + kFloatFractionBits - ::max(exponent_of(operand.smallest), 1 - kFloatBias);
+  }
+};
 
 // However the solid elements of a row and a column lie, this many of them must meet.
 __device__ inline bool has_many_solid_terms(uint32_t solid_of_a, uint32_t solid_of_b, int64_t k) {

@@ -15,7 +15,7 @@ constexpr int kStripRows = kWarpgroupRows * kWarpSize / kWarpgroup;
 // Where a consumer's sums lie in C.
 struct Strip {
   __device__ Strip(const Tile& tile, int tile_height, int index = own_index())
-      : top(tile.row * tile_height + index * kStripRows), left(tile.column * kTile), height(tile_height) {}
+      : top(tile.row * tile_height + index * kStripRows), left(tile.column * kTile) {}
 
   // Among those of the tile. The block's first warpgroup has none.
   __device__ static int own_index() { return (threadIdx.x - kWarpgroup) / kWarpSize; }
@@ -25,7 +25,6 @@ struct Strip {
   __device__ int64_t column() const { return left + threadIdx.x % 4 * 2; }
 
   int64_t top, left;
-  int height;  // Of the tile.
 };
 
 // Calls visit(offset, pairs) for each of the thread's two rows, with the row's offset from the first.

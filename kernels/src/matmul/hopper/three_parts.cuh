@@ -45,27 +45,19 @@ __device__ void multiply_three_parts(const Stage<kParts>& stage, Fragment<float>
   high.pin();
 }
 
-// add(high, step) takes each step's product of the high parts. With kCarries, what it leaves there joins the next.
-// The steps with a bit in `exact` get eight products.
-template <bool kCarries, class Add>
-__device__ void multiply_steps(Consumer& consumer, int count, uint32_t exact, Fragment<float>& rest, Add add) {
+// Calls step(i, high) for `count` steps. With kCarries, what each leaves in `high` joins the next.
+template <bool kCarries, class Step>
+__device__ void for_each_step(Consumer& consumer, int count, Fragment<float>& rest, Step step) {
   Fragment<float> high = {};
   high.pin();
   rest.pin();
-  int step = 0;
+  int i = 0;
 #pragma unroll 1
   do {
-    const Stage<kParts> stage = consumer.acquire<kParts>();
-    if (exact >> step & 1) {
-      multiply_three_parts<8>(stage, high, kCarries, rest);
-    } else {
-      multiply_three_parts<6>(stage, high, kCarries, rest);
-    }
-    if (step > 0) consumer.release();
-    add(high, step);
-  } while (++step < count);
+    step(i, high);
+  } while (++i < count);
   await_wgmmas<0>();
-  consumer.release();
+  consumer.release_latest();
   rest.pin();
   if constexpr (kCarries) rest += high;
 }
@@ -91,7 +83,8 @@ __device__ inline void accumulate_three_parts(const PackedOperands<float>& opera
   for (int first = 0; first < steps; first += kWarpSize) {
     const StepMarks marks(operands, strip, first);
     if (first > 0) move_into(sums, rest);  // So that its own rounding toward zero stays small.
-    const uint32_t groups = marks.exact_groups(compensated);
+    constexpr uint64_t kBytesToBits = 0x0102040810204080;
+    const uint32_t groups = marks.exact_groups(compensated) * kBytesToBits >> 56;
     if (__any_sync(kWholeWarp, groups != 0)) {
       first_exact = ::min(first_exact, first);
       last_exact = first;
@@ -108,13 +101,27 @@ __device__ inline void accumulate_three_parts(const PackedOperands<float>& opera
       if (skipped >> done & 1) {
         consumer.skip(count);
       } else if (partial >> done & 1) {
-        multiply_steps<false>(consumer, count, exact >> done, rest, [&](const Fragment<float>& high, int step) {
-          add_except(__shfl_sync(kWholeWarp, groups, done + step), sums, high);
+        for_each_step<false>(consumer, count, rest, [&](int step, Fragment<float>& high) {
+          const uint32_t left_out = __shfl_sync(kWholeWarp, groups, done + step);
+          const Stage<kParts> stage = consumer.acquire<kParts>();
+          if (exact >> (done + step) & 1) {
+            multiply_three_parts<8>(stage, high, false, rest);
+          } else {
+            multiply_three_parts<6>(stage, high, false, rest);
+          }
+          consumer.release_previous(step > 0);
+          add_except(left_out, sums, high);
         });
       } else if (compensated) {
-        multiply_steps<true>(consumer, count, 0, rest, [&](Fragment<float>& high, int) { move_into(sums, high); });
+        for_each_step<true>(consumer, count, rest, [&](int step, Fragment<float>& high) {
+          multiply_three_parts<6>(consumer.acquire<kParts>(), high, true, rest);
+          consumer.release_previous(step > 0);
+          move_into(sums, high);
+        });
       } else {
-        multiply_steps<false>(consumer, count, 0, rest, [&](const Fragment<float>& high, int) {
+        for_each_step<false>(consumer, count, rest, [&](int step, Fragment<float>& high) {
+          multiply_three_parts<6>(consumer.acquire<kParts>(), high, false, rest);
+          consumer.release_previous(step > 0);
           sums += high;
           sums.pin();
         });

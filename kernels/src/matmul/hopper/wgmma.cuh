@@ -27,6 +27,14 @@ struct Fragment {
     for (int i = 0; i < kFragmentSize; ++i) values[i] += other.values[i];
   }
 
+  // Moves values[kBy] to the front.
+  template <int kBy>
+  __device__ void rotate() {
+    const Fragment before = *this;
+#pragma unroll
+    for (int i = 0; i < kFragmentSize; ++i) values[i] = before.values[(i + kBy) % kFragmentSize];
+  }
+
   // The compiler does not know that wgmma writes later than it is issued. This keeps uses on their side of a wait.
   __device__ void pin() {
 #pragma unroll
@@ -47,14 +55,16 @@ struct SlabBuffer {
   uint4 cells[Slabs<kPlanes>::kCells];
 };
 
-// Tells wgmma where the planes of a slab are, from some row on. Every field counts cells.
+// Tells wgmma where the planes of a slab in shared memory are. Every field counts cells.
 template <int kSlabPlanes>
 class SlabDescriptor {
  public:
-  __device__ SlabDescriptor(const SlabBuffer& slab, int row)
-      : start_(shared_address(&slab.cells[row * kCellsPerRow]) % (1 << 18) / sizeof(uint4)) {
-    // Without this, the loops over three parts keep their descriptors in ordinary registers, and lose a tenth.
-    if constexpr (kSlabPlanes == kParts) start_ = __shfl_sync(kWholeWarp, start_, 0);
+  __device__ explicit SlabDescriptor(uint32_t address) : start_(address % (1 << 18) / sizeof(uint4)) {}
+
+  __device__ SlabDescriptor after(uint32_t cells) const {
+    SlabDescriptor later = *this;
+    later.start_ += cells;
+    return later;
   }
 
   __device__ uint64_t plane(int index) const {
