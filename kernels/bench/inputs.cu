@@ -21,8 +21,9 @@ __device__ float draw(Pattern pattern, uint64_t bits, int64_t line, int64_t posi
   const float normal = sqrtf(-2 * logf(uniform)) * cospif(static_cast<uint32_t>(bits >> 32) * 0x1p-31F);
   const float near_one = 1 + normal * 0x1p-10F;
   const float along = (position + 0.5F) / k;
-  const int64_t distance =
-      position - (pattern == Pattern::Ragged ? random_bits(0, line) : line) % k;  // From the diagonal.
+  const float smooth = 2 + sinf(5 * along + 0.01F * line);
+  const bool is_scattered = pattern == Pattern::Permutation || pattern == Pattern::Ragged || pattern == Pattern::Ending;
+  const int64_t distance = position - (is_scattered ? random_bits(0, line) : line) % k;  // From the diagonal.
   const float laplacian = distance == 0 ? -2 : distance == 1 || distance == -1;
   switch (pattern) {
     case Pattern::Normal:
@@ -48,7 +49,9 @@ __device__ float draw(Pattern pattern, uint64_t bits, int64_t line, int64_t posi
     case Pattern::GaussianKernel:
       return expf(-500.0F * distance * distance / k / k);
     case Pattern::Smooth:
-      return 2 + sinf(5 * along + 0.01F * line);
+      return smooth;
+    case Pattern::Comb:
+      return position % 16 == 15 ? smooth * 0x1p16F : smooth;
     case Pattern::Cosines:
       return cospif((2 * position + 1) * line % (4 * k) / (2.0F * k));
     case Pattern::Laplacian:
@@ -56,6 +59,7 @@ __device__ float draw(Pattern pattern, uint64_t bits, int64_t line, int64_t posi
     case Pattern::Diffusion:
       return (distance == 0) + 1e-4F * laplacian;
     case Pattern::Identity:
+    case Pattern::Permutation:
       return distance == 0;
     case Pattern::Diagonal:
       return distance == 0 ? normal : 0;
@@ -64,6 +68,8 @@ __device__ float draw(Pattern pattern, uint64_t bits, int64_t line, int64_t posi
     case Pattern::Dominant:
     case Pattern::Ragged:
       return distance < 0 ? uniform : distance == 0 ? uniform * 0x1p16F : 0;
+    case Pattern::Ending:
+      return distance <= 0 ? uniform : 0;
     case Pattern::Sparse:
       return bits % 64 == 0 ? normal : 0;
   }

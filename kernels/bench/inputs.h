@@ -26,11 +26,14 @@ enum class Pattern {
   Laplacian,       // 1, -2, 1 around the diagonal.
   Diffusion,       // The identity plus 10^-4 times the Laplacian.
   Identity,
-  Diagonal,    // Normal on the diagonal.
-  Triangular,  // Normal from the diagonal on.
-  Dominant,    // Positive up to the diagonal, and 2^16 times as large on it.
-  Ragged,      // The same, but each row ends at a random place.
-  Sparse,      // Normal in one element out of 64.
+  Permutation,  // A 1 at a random place.
+  Diagonal,     // Normal on the diagonal.
+  Triangular,   // Normal from the diagonal on.
+  Dominant,     // Positive up to the diagonal, and 2^16 times as large on it.
+  Ragged,       // The same, but each row ends at a random place.
+  Ending,       // Positive up to a random place.
+  Comb,         // Smooth, and 2^16 times as large in every 16th element.
+  Sparse,       // Normal in one element out of 64.
 };
 
 void fill_operands(float* a, float* b, const Shape& shape, Pattern of_a, Pattern of_b);

@@ -1,5 +1,6 @@
 // Float matmul on inputs that are hard for tensor cores. No path may be less exact than plain fp32.
 #include <bit>
+#include <cfloat>
 #include <numbers>
 
 #include "kernels/matmul_cases.h"
@@ -147,6 +148,8 @@ TEST_P(MatmulAccuracy, DominantEndsAtScatteredPlaces) {
   };
   try_values(ragged, smooth_);
   try_values(smooth_, ragged);
+  shape_ = {21, 2, 4300};  // A warp holds the marks of 4,096 values of k at a time.
+  try_values(ragged, smooth_);
 }
 
 // The products are nearly a power of two, so plain fp32 hardly rounds. The products of their parts are not.
@@ -212,6 +215,20 @@ TEST_P(MatmulAccuracy, DenormalAndHugeInputs) {
   try_values(normal_times(0x1p-135F), normal_times(0x1p60F));
   try_values(normal_times(0x1p-55F), normal_times(0x1p-55F));
   try_values(normal_times(0), spread_);
+}
+
+// Three parts can hold these only if one operand is scaled down, which must not cost it its smallest elements.
+TEST_P(MatmulAccuracy, OperandsAtOppositeEndsOfTheRange) {
+  const auto between = [&](int least, int most) -> Entries {
+    return [=, this](int64_t, int64_t) {
+      return std::ldexp(1 + std::abs(random_.normal()) / 8, random_.between(least, most));
+    };
+  };
+  try_values(between(-149, 0), between(90, 110));
+  try_values([&](int64_t i, int64_t l) { return i == l ? FLT_MAX : random_.normal(); }, between(-149, -120));
+  // The small elements of B alone make up the sums.
+  const auto apart = [&](int64_t, int64_t l) { return std::ldexp(random_.normal(), l == 0 ? 110 : -112); };
+  try_values([&](int64_t, int64_t l) { return l == 0 ? 0 : l == 1 ? 0x1p-149F : random_.normal(); }, apart);
 }
 
 // With beta, a part of C that was written twice would show.

@@ -96,6 +96,19 @@ TEST_P(MatmulOnPath, ThinShapesInEveryLayout) {
   }
 }
 
+// Large enough for the kernel that multiplies a vector to take several.
+TEST(Matmul, AFewVectorsAtOnce) {
+  if (!has_hopper_path()) GTEST_SKIP() << "this GPU has only the portable path";
+  Random random(9);
+  Case<float> rows({2, 8000, 250}, random);
+  Case<float> columns({601, 3, 3330}, random, {1, 2, true}, {}, {0, 1});
+  columns.beta = 2;
+  for (Case<float>* test : {&rows, &columns}) {
+    must(matmul(test->problem()));
+    verify(*test);
+  }
+}
+
 // Large enough for the kernel that takes strips of rows. In the last shape, each warp of a small GPU has several.
 TEST(Matmul, ShallowProductsInStrips) {
   Random random(7);

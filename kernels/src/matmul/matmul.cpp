@@ -50,7 +50,7 @@ Plan<T> portable_plan(const ProductShape& shape) {
 template <class T>
 Plan<T> unpacked_plan(const ProductShape& shape) {
   if constexpr (std::is_same_v<T, float>) {
-    if (shape.m == 1 || shape.n == 1) return {matvec::multiply, {0, matvec::scratch_bytes(shape)}};
+    if (matvec::suits(shape)) return {matvec::multiply, {0, matvec::scratch_bytes(shape)}};
     return or_shallow<T>({direct::multiply, direct::cost(shape)}, shape);
   } else {
     return portable_plan<T>(shape);
@@ -66,12 +66,15 @@ Plan<Wrapping<T>> choose_plan(const Matmul<T>& problem, Path path) {
   const ProductShape shape{problem.m, problem.n, problem.k, !problem.a.transposed, problem.b.transposed};
   if (shape.m == 0 || shape.n == 0 || shape.k == 0) return {portable::multiply<U>, {}};
   if (path == Path::Portable || !hopper::is_available()) return portable_plan<U>(shape);
-  const Plan<U> packed{hopper::multiply<U>, hopper::cost<U>(shape)};
-  if (path == Path::Hopper) return packed;
-  // Shorter sums of floats have too few terms for two parts, and three are no faster than the unpacked kernels.
+  if (path == Path::Hopper) return {hopper::multiply<U>, hopper::cost<U>(shape)};
+  // Shorter sums of floats have too few terms for two parts, and three are no faster than the unpacked kernels. Those
+  // take the same time on any input, so they also get the close calls.
   constexpr int64_t kLeastDepth = std::is_same_v<T, float> ? 160 : 0;
+  constexpr double kLeastGain = std::is_same_v<T, float> ? 1.08 : 1;
   const Plan<U> unpacked = unpacked_plan<U>(shape);
-  if (shape.k < kLeastDepth || unpacked.cost.microseconds <= packed.cost.microseconds) return unpacked;
+  if (shape.k < kLeastDepth) return unpacked;
+  const Plan<U> packed{hopper::multiply<U>, hopper::cost<U>(shape)};
+  if (unpacked.cost.microseconds <= kLeastGain * packed.cost.microseconds) return unpacked;
   if constexpr (std::is_same_v<T, float>) {
     if (hopper::is_faster_in_fp64(shape)) return {hopper::multiply_or_leave_to_fp64, packed.cost};
   }

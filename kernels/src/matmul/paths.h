@@ -74,8 +74,10 @@ void multiply_unless_plain(const Product<float>& product, const hopper::Evidence
 
 }  // namespace direct
 
-// For floats where m or n is 1. Needs hopper::is_available().
+// For floats where m or n is 1, or not much more. Needs hopper::is_available().
 namespace matvec {
+
+bool suits(const ProductShape& shape);
 
 size_t scratch_bytes(const ProductShape& shape);
 

@@ -116,6 +116,7 @@ void launch_tiles(const Product<float>& product, const Division& division, std::
                 .stages = layout.stages,
                 .has_whole_sums = layout.has_whole_sums,
                 .follows_packing = evidence.decision != nullptr,
+                .writes_together = !product.c.aligned && is_mostly_writing(shape_of(product)),
                 .partial = layout.slices > 1 ? reinterpret_cast<double*>(scratch) : nullptr,
                 .c = product.c,
                 .down = Divisor(division.down),

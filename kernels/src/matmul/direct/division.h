@@ -24,6 +24,13 @@ struct Division {
   int64_t slices;
 };
 
+// Whether writing C to memory takes longer than computing it. Memory is then up to half as fast if the two parts of an
+// unaligned cache line come at different times.
+inline bool is_mostly_writing(const ProductShape& shape) {
+  constexpr int64_t kDeepest = 56, kCachedSums = 12 << 20;
+  return shape.k <= kDeepest && shape.m * shape.n > kCachedSums;
+}
+
 // The operand of a tile's rows, or of its columns.
 struct Side {
   Side(const ProductShape& shape, bool is_a)

@@ -14,7 +14,8 @@ struct Job {
   Division division;
   int stages_at, stage_bytes, stages;
   bool has_whole_sums, follows_packing;
-  double* partial;  // With several slices, an m x n matrix for each.
+  bool writes_together;  // Whether the warps that share rows of C wait for each other before they write.
+  double* partial;       // With several slices, an m x n matrix for each.
   Output<float> c;
   Divisor down, deep, across;  // As in the division.
 };

@@ -18,14 +18,12 @@ struct Block {
   int warp_rows, warp_columns, chunks;  // At most. The chunks are a warp's, in one panel.
 };
 
-constexpr Block kBlocks[] = {{1, 2, 4, 16, 8, 2},  {1, 2, 4, 16, 16, 2}, {2, 1, 6, 16, 24, 1}, {2, 3, 2, 16, 16, 2},
-                             {2, 4, 1, 16, 8, 4},  {2, 4, 1, 16, 16, 2}, {2, 6, 1, 16, 16, 2}, {2, 6, 1, 32, 24, 2},
-                             {2, 6, 1, 32, 32, 1}, {2, 6, 1, 32, 32, 2}, {3, 2, 2, 32, 24, 2}, {3, 2, 2, 32, 32, 1},
-                             {3, 4, 1, 16, 24, 2}, {3, 4, 1, 16, 32, 1}, {3, 4, 1, 32, 32, 1}, {4, 1, 3, 16, 24, 2},
-                             {4, 1, 3, 32, 32, 1}, {4, 3, 1, 16, 32, 2}, {4, 3, 1, 32, 24, 1}, {4, 3, 1, 32, 24, 2},
-                             {6, 1, 2, 16, 24, 2}, {8, 1, 1, 16, 32, 4}, {8, 1, 1, 32, 16, 2}, {12, 1, 1, 16, 32, 2}};
+constexpr Block kBlocks[] = {{1, 1, 8, 32, 16, 1}, {2, 1, 6, 32, 32, 1}, {2, 2, 3, 16, 24, 2}, {2, 4, 1, 16, 24, 2},
+                             {3, 2, 2, 32, 32, 1}, {3, 4, 1, 32, 24, 2}, {3, 4, 1, 32, 32, 1}, {4, 1, 3, 32, 32, 1},
+                             {4, 3, 1, 16, 32, 2}, {4, 3, 1, 32, 24, 1}, {4, 3, 1, 32, 24, 2}, {4, 3, 1, 32, 32, 2},
+                             {6, 1, 2, 32, 32, 1}, {6, 2, 1, 32, 32, 2}, {8, 1, 1, 32, 32, 4}, {12, 1, 1, 32, 32, 1}};
 
-constexpr double kLaunch = 4.94, kPerUnit = 0.0354;
+constexpr double kLaunch = 4.77, kPerUnit = 0.0344;
 
 double square(double value) { return value * value; }
 
@@ -37,7 +35,7 @@ double slowest_of(Time... times) {
 
 // The time in which every warp multiplies one chunk. Every fourth has the same tensor core.
 double per_chunk(const Division& division) {
-  constexpr double kPerConversion = 0.0189, kWaitPerConversion = 0.0353;  // Of eight rows.
+  constexpr double kPerConversion = 0.0169, kWaitPerConversion = 0.043;  // Of eight rows.
   const int units_down = division.rows / kUnitRows, units_across = division.columns / kUnitColumns;
   const auto share = [](int units, int warps, int index) { return (units + warps - 1 - index) / warps; };
   std::array<int, 4> products{}, conversions{};
@@ -63,8 +61,8 @@ struct Reading {
       : rows(static_cast<double>(at_most(side.rows, tile_rows))) {
     const double shortness = panel.length < side.stored_length ? 1.0 / panel.length : 0;
     const bool aligned = side.seems_aligned();
-    rows_from_cache = rows * (1 + shortness * (aligned ? 0 : 14.1));
-    floats_from_memory = static_cast<double>(side.rows * k) * (1 + shortness * (aligned ? 1.39 : 2.99));
+    rows_from_cache = rows * (aligned ? 1 : 1 + shortness * 13.5);
+    floats_from_memory = static_cast<double>(side.rows * k) * (1 + shortness * (aligned ? 1.55 : 2.99));
   }
 
   double rows, rows_from_cache;  // Of one block.
@@ -72,11 +70,12 @@ struct Reading {
 };
 
 double microseconds(const ProductShape& shape, const Division& division, const Layout& layout) {
-  constexpr double kPerFirstFloat = 9.82e-5, kPerPanel = 0.163, kPerCopy = 0.0193, kPerCachedFloat = 8.21e-5,
-                   kLatency = 0.663;
-  constexpr double kPerTask = 0.309, kPerSum = 9.51e-5, kPerSharedTask = 0.345, kPerSharedSum = 8.5e-5;
-  constexpr double kPerFloat = 1.44e-6, kAlignedWrite = 0.781, kUnalignedWrite = 1.92;
-  constexpr double kSecondLaunch = 2.66, kPerPartialSum = 2.1e-6, kShareOfLeastStep = 0.3;
+  constexpr double kPerFirstFloat = 7.89e-5, kPerPanel = 0.186, kPerCopy = 0.0201, kPerCachedFloat = 8.64e-5,
+                   kLatency = 0.296;
+  constexpr double kPerTask = 0.241, kPerAlignedSum = 9.33e-5, kPerUnalignedSum = 0.000135, kPerSharedTask = 0.479,
+                   kPerSharedSum = 7.23e-5;
+  constexpr double kPerFloat = 1.43e-6, kAlignedWrite = 0.926, kUnalignedWrite = 1.83, kTransposedWrite = 1.04;
+  constexpr double kSecondLaunch = 2.23, kPerPartialSum = 2.91e-6, kShareOfLeastStep = 0.3;
   const Reading a(layout.a_side, layout.a, division.rows, shape.k);
   const Reading b(layout.b_side, layout.b, division.columns, shape.k);
   const auto depth = static_cast<double>(layout.slice_depth), sums = static_cast<double>(shape.m * shape.n);
@@ -88,42 +87,41 @@ double microseconds(const ProductShape& shape, const Division& division, const L
   const double summing = slowest_of(chunks * per_chunk(division), panels * (kPerPanel + kPerCopy * layout.copies),
                                     depth * (a.rows_from_cache + b.rows_from_cache) * kPerCachedFloat,
                                     panels * kLatency / std::max(layout.stages - 1, 1));
-  const double writing =
-      kPerTask + kPerSum * area + (layout.has_whole_sums ? 0 : kPerSharedTask + kPerSharedSum * area * division.deep);
+  const bool aligned = shape.n % kQuad == 0;
+  const double writing = kPerTask + (aligned ? kPerAlignedSum : kPerUnalignedSum) * area +
+                         (layout.has_whole_sums ? 0 : kPerSharedTask + kPerSharedSum * area * division.deep);
   const auto rounds = static_cast<double>(ceil_div(layout.tiles * layout.slices, layout.blocks));
 
   constexpr double kAllCached = 4e6, kNoneCached = 10e6;  // Floats.
   const double floats = static_cast<double>((shape.m + shape.n) * shape.k) + sums;
   const double moving =
       std::clamp((floats - kAllCached) / (kNoneCached - kAllCached), 0.0, 1.0) * kPerFloat *
-      (a.floats_from_memory + b.floats_from_memory + sums * (shape.n % kQuad == 0 ? kAlignedWrite : kUnalignedWrite));
+      (a.floats_from_memory + b.floats_from_memory +
+       sums * (aligned ? kAlignedWrite : kUnalignedWrite) * (division.transposed ? kTransposedWrite : 1));
   const double adding =
       layout.slices > 1 ? kSecondLaunch + kPerPartialSum * static_cast<double>(layout.slices) * sums : 0;
   return kLaunch + kPerFirstFloat * division.depth * (a.rows + b.rows) +
          slowest_of(rounds * (summing + writing), moving) + adding;
 }
 
-// As small as it can be without more tiles.
-int tile_side(int64_t length, int warps, int most_each, int unit) {
-  const int64_t tiles = ceil_div(length, int64_t{warps} * most_each);
+// The least side that takes no more than so many tiles, and gives each warp a unit.
+int tile_side(int64_t length, int64_t tiles, int warps, int unit) {
   return std::max(static_cast<int>(round_up(ceil_div(length, tiles), unit)), warps * unit);
 }
 
-// Tries the slices that give each multiprocessor from one task to a few.
+// Tries the slices that give each multiprocessor from one task to a few. Tiles then shrink to fill the last round.
 void try_block(const ProductShape& shape, const Block& block, bool transposed, int processors, BestPlans& best) {
   const int64_t height = transposed ? shape.n : shape.m, width = transposed ? shape.m : shape.n;
-  const int rows = tile_side(height, block.down, block.warp_rows, kUnitRows);
-  const int columns = tile_side(width, block.across, block.warp_columns, kUnitColumns);
-  const int64_t tiles = ceil_div(height, rows) * ceil_div(width, columns), stride = int64_t{kChunk} * block.deep;
-  const double units = 1.0 * static_cast<double>(tiles) * rows * columns * static_cast<double>(shape.k) /
-                       (kUnitRows * kUnitColumns * kChunk);
-  const double at_least = kLaunch + kPerUnit * units / (4 * processors);
-  const int64_t fewest = ceil_div(shape.k, hopper::kDeepestSlice);
+  const int64_t fewest_across = ceil_div(width, int64_t{block.across} * block.warp_columns);
+  const int64_t fewest_tiles = ceil_div(height, int64_t{block.down} * block.warp_rows) * fewest_across;
+  const int64_t fewest_slices = ceil_div(shape.k, hopper::kDeepestSlice), stride = int64_t{kChunk} * block.deep;
   int64_t tried = 0;
   for (const int64_t each : {0, 1, 2, 3, 4, 6}) {
-    const int64_t slices = std::max(std::min(each * processors / tiles, shape.k / (2 * stride)), fewest);
+    const int64_t slices = std::max(std::min(each * processors / fewest_tiles, shape.k / (2 * stride)), fewest_slices);
     if (std::exchange(tried, slices) == slices) continue;
-    if (at_least >= (slices == 1 ? best.unsliced : best.any).microseconds) return;
+    const int64_t tiles = round_up(fewest_tiles * slices, processors) / slices;
+    const int rows = tile_side(height, tiles / fewest_across, block.down, kUnitRows);
+    const int columns = tile_side(width, tiles / ceil_div(height, rows), block.across, kUnitColumns);
     const auto depth = static_cast<int>(at_most(block.chunks * stride, round_up(ceil_div(shape.k, slices), stride)));
     const Division division{transposed, block.down, block.across, block.deep, rows, columns, depth, slices};
     const Layout layout(shape, division, processors);

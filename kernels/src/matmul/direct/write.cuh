@@ -96,6 +96,12 @@ __device__ inline void write_sums(const Job& job, const Task& task, const Part& 
     write_shared_sums(job, patch, part, task.slice);
     return;
   }
+  if (job.writes_together) {
+    constexpr int kFirstFreeBarrier = 2;
+    const bool transposed = job.division.transposed;
+    hopper::sync_threads(kFirstFreeBarrier + (transposed ? part.warp / job.down : part.warp % job.down),
+                         (transposed ? job.division.down : job.division.across) * kWarpSize);
+  }
   __syncwarp();
   if (job.c.aligned && patch.columns % kQuad == 0) {
     write_whole_sums<kQuad>(job.c, patch, part.sums<float>());
