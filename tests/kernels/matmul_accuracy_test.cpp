@@ -192,6 +192,18 @@ TEST_P(MatmulAccuracy, PositiveAndCancellingInputs) {
       [&](int64_t j, int64_t l) { return wave(j + 500, l % 75); });
 }
 
+// A thread of the kernel for vectors takes every so many terms, which here all have one sign.
+TEST_P(MatmulAccuracy, AVectorWhoseTermsCancel) {
+  if (GetParam() != Path::Auto) GTEST_SKIP() << "only this path has kernels for vectors";
+  // Near a power of two, the plain sum's error would depend on the side to which it drifts.
+  const Entries level = [&](int64_t, int64_t) { return 1.2F + random_.normal() / 1024; };
+  const Entries alternating = [&](int64_t i, int64_t l) { return level(i, l) * (l % 2 == 0 ? 1.0F : -1.0F); };
+  for (const Shape& shape : {Shape{1, 256, 1024}, {256, 1, 1024}}) {
+    shape_ = shape;
+    try_values(alternating, level);
+  }
+}
+
 TEST_P(MatmulAccuracy, SpreadExponents) {
   try_values(spread_, spread_);
   const Entries by_row = [&](int64_t row, int64_t) { return std::ldexp(random_.normal(), row * 7 % 100 - 50); };

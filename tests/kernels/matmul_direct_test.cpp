@@ -67,7 +67,7 @@ TEST_F(DirectMatmul, EveryPlanFitsTheKernel) {
     SCOPED_TRACE(testing::Message() << shape.m << "x" << shape.n << "x" << shape.k);
     const direct::Division division = direct::best_plans(shape).any.division;
     const direct::Layout layout(shape, division, multiprocessors());
-    ASSERT_LE(division.warps(), direct::kMostMultiplyingWarps);
+    ASSERT_TRUE(division.warps() % 4 == 0 && division.copying_warps() > 0);
     ASSERT_TRUE(division.rows >= division.down * direct::kUnitRows &&
                 division.rows <= division.down * direct::kWarpSide);
     ASSERT_TRUE(division.columns >= division.across * direct::kUnitColumns &&

@@ -101,7 +101,7 @@ TEST(Matmul, AFewVectorsAtOnce) {
   if (!has_hopper_path()) GTEST_SKIP() << "this GPU has only the portable path";
   Random random(9);
   Case<float> rows({2, 8000, 250}, random);
-  Case<float> columns({601, 3, 3330}, random, {1, 2, true}, {}, {0, 1});
+  Case<float> columns({on_real_gpu() ? 3001 : 601, on_real_gpu() ? 3 : 2, 3340}, random, {1, 2, true}, {}, {0, 1});
   columns.beta = 2;
   for (Case<float>* test : {&rows, &columns}) {
     must(matmul(test->problem()));

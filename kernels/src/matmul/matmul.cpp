@@ -38,7 +38,8 @@ template <class T>
 Plan<T> or_shallow(const Plan<T>& other, const ProductShape& shape) {
   if (shape.k > shallow::kMostDepth) return other;
   const Cost cost = shallow::cost<T>(shape);
-  return cost.microseconds < other.cost.microseconds ? Plan<T>{shallow::multiply<T>, cost} : other;
+  constexpr double kBenefitOfDoubt = 1.1;  // The other estimates err low for so small a k.
+  return cost.microseconds < kBenefitOfDoubt * other.cost.microseconds ? Plan<T>{shallow::multiply<T>, cost} : other;
 }
 
 template <class T>

@@ -1,8 +1,8 @@
 // Float matmul without packing, for products too small, thin or shallow to repay it.
 //
-// One block stays on each multiprocessor and takes tiles of C in turn. Four warps copy panels into a ring of stages. Up
-// to twelve multiply them in fp64. They lie side by side, where they share panels, or one behind the other along k, and
-// then add their sums in shared memory. Where the tiles would not fill the device, k is also cut into slices.
+// One block stays on each multiprocessor and takes tiles of C in turn. Some warps copy panels into a ring of stages,
+// and the others multiply them in fp64. Those lie side by side, where they share panels, or one behind the other along
+// k, and then add their sums in shared memory. Where the tiles would not fill the device, k is also cut into slices.
 #include "common/launch.cuh"
 #include "matmul/direct/accumulate.cuh"
 #include "matmul/direct/plan.h"
@@ -13,7 +13,7 @@
 
 namespace warpwise::kernels::direct {
 
-constexpr int kThreads = (kCopyingWarps + kMostMultiplyingWarps) * kWarpSize;
+constexpr int kThreads = kWarps * kWarpSize;
 
 // Ends the start of the block, during which one thread sets up the barriers.
 __device__ inline void sync_all_warps() { hopper::sync_threads(0, kThreads); }
@@ -47,7 +47,7 @@ __device__ inline void set_up_barriers(const Job& job) {
 #pragma unroll 1
   for (int i = 0; i < job.stages; ++i) {
     auto& stage = *reinterpret_cast<StageHeader*>(dynamic_shared<char>() + job.stages_at + i * job.stage_bytes);
-    stage.filled.init(kCopyingWarps * kWarpSize);
+    stage.filled.init(job.division.copying_warps() * kWarpSize);
     stage.freed.init(job.division.warps());
   }
 }
@@ -56,7 +56,6 @@ __device__ inline void multiply_panels(const Job& job, int warp) {
   const Part part(job, warp);
   Accumulator accumulator(job, part);
   sync_all_warps();
-  if (warp >= job.division.warps()) return;
 #pragma unroll 1
   for (unsigned index = blockIdx.x; index < job.tasks; index += gridDim.x) {
     const Task task(job, index);
@@ -80,16 +79,17 @@ __global__ void __launch_bounds__(kThreads, 1)
   if (job.partial != nullptr || job.follows_packing) hopper::let_next_kernel_start();
   if (job.follows_packing && leaves_to_packed_kernel(evidence)) return;
   const int warp = hopper::uniform(threadIdx.x / kWarpSize);
-  if (warp < kCopyingWarps) {
+  const int copying_warps = job.division.copying_warps();
+  if (warp < copying_warps) {
     hopper::shrink_registers<56>();
     copy_panels(job, warp);
   }
   // All wait for the first copies, so their code should come first. The compiler would put an `else` before it.
-  if (hopper::uniform<int>(warp >= kCopyingWarps)) {
+  if (hopper::uniform<int>(warp >= copying_warps)) {
     if (threadIdx.x == kThreads - 1) set_up_barriers(job);
     __syncwarp();
     hopper::grow_registers<152>();
-    multiply_panels(job, warp - kCopyingWarps);
+    multiply_panels(job, warp - copying_warps);
   }
 #endif
 }
@@ -103,7 +103,8 @@ void launch_tiles(const Product<float>& product, const Division& division, std::
   const Source of_rows(division.transposed ? product.b : product.a, layout.a, division.depth, kStageHeaderBytes, 0,
                        layout.warps_for_a);
   const Source of_columns(division.transposed ? product.a : product.b, layout.b, division.depth,
-                          kStageHeaderBytes + layout.a.bytes(), layout.warps_for_a, kCopyingWarps - layout.warps_for_a);
+                          kStageHeaderBytes + layout.a.bytes(), layout.warps_for_a,
+                          division.copying_warps() - layout.warps_for_a);
   const Job job{.sources = {of_rows, of_columns},
                 .tiles = Divisor(layout.tiles),
                 .tiles_across = Divisor(layout.tiles_across),

@@ -31,8 +31,8 @@ Layout::Layout(const ProductShape& shape, const Division& division, int processo
   const int64_t panels = ceil_div(tiles * slices, blocks) * ceil_div(slice_depth, division.depth);
   stages = static_cast<int>(at_most(panels, std::min(kMostStages, (kMostSharedBytes - stages_at) / stage_bytes)));
 
-  for (int warps = 1; warps < kCopyingWarps; ++warps) {
-    const int most = std::max(copies_each(a_side, a, warps), copies_each(b_side, b, kCopyingWarps - warps));
+  for (int warps = 1; warps < division.copying_warps(); ++warps) {
+    const int most = std::max(copies_each(a_side, a, warps), copies_each(b_side, b, division.copying_warps() - warps));
     if (most >= copies) continue;
     copies = most;
     warps_for_a = warps;

@@ -11,14 +11,15 @@ constexpr int kUnitRows = 16, kUnitColumns = 8, kChunk = 16;
 constexpr int kWarpSide = 32;
 constexpr int kLeastStep = 4;  // Along k, for the end of the last chunk.
 
-constexpr int kCopyingWarps = 4, kMostMultiplyingWarps = 12;
+constexpr int kWarps = 16;  // Of a block.
 constexpr int kQuad = kVectorBytes / sizeof(float);
 
 struct Division {
   __host__ __device__ int warps() const { return down * across * deep; }
+  __host__ __device__ int copying_warps() const { return kWarps - warps(); }
 
   bool transposed;         // Whether a tile's rows are columns of C. Its thinner side then wastes less as its columns.
-  int down, across, deep;  // Multiplying warps.
+  int down, across, deep;  // Multiplying warps: 4, 8 or 12 in all.
   int rows, columns;       // Of a block's tile, in whole units, and at least one for each warp.
   int depth;               // Of a panel, in as many chunks for each warp.
   int64_t slices;

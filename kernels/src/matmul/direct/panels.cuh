@@ -23,8 +23,8 @@ struct Source {
         first_thread(first_warp * kWarpSize),
         line_threads(panel.vectors_per_line(from.aligned)),
         lines_apart(warps * kWarpSize / line_threads.value),
-        targets_apart(lines_apart * panel.pitch * sizeof(float)),
-        sources_apart(lines_apart * ld * sizeof(float)),
+        targets_apart(lines_apart.value * panel.pitch * sizeof(float)),
+        sources_apart(lines_apart.value * ld * sizeof(float)),
         panels_apart(depth * (k_is_contiguous ? 1 : ld) * sizeof(float)) {}
 
   // In bytes of a stage.
@@ -41,8 +41,7 @@ struct Source {
   bool has_gaps;  // Whether the floats before a stored row may not be the operand's, and so must not be read.
   Panel panel;
   int panel_at, first_thread;
-  Divisor line_threads;
-  int lines_apart;
+  Divisor line_threads, lines_apart;
   int targets_apart;  // These three are in bytes.
   int64_t sources_apart, panels_apart;
 };
@@ -57,7 +56,7 @@ class PanelCopier {
     const int64_t first_float = source.k_is_contiguous ? first_k : first_row;
     next_ = reinterpret_cast<uintptr_t>(source.data + (first_line + line) * source.ld + first_float + place);
     target_ = source.panel_at + (line * source.panel.pitch + place) * sizeof(float);
-    lines_ = line < source.lines_apart ? source.panel.lines - line : 0;
+    lines_ = line < static_cast<int>(source.lines_apart.value) ? source.panel.lines - line : 0;
     filled_ = static_cast<int>(at_most(source.stored_rows - first_line, INT32_MAX)) - line;
     room_ = static_cast<int>(at_most(source.stored_length - first_float, INT32_MAX));
     place_ = place;
@@ -66,24 +65,22 @@ class PanelCopier {
 
   __device__ void copy(uint32_t stage) {
     if (after_gap_ && place_ == 0) {
-      for_each_vector<1>(stage, [&](uint32_t to, uintptr_t from, bool wanted, bool is_outside) {
 #pragma unroll 1
-        for (int i = 0; i < kQuad; ++i) {
-          const int element = i - from % kVectorBytes / sizeof(float);
-          hopper::copy_async<sizeof(float)>(to + i * sizeof(float), boundary(from) + i, wanted,
-                                            is_outside || element < 0 || element >= room_);
-        }
-      });
+      for (int line = 0; line < lines_; line += source_.lines_apart.value) copy_floats(stage, line);
     } else if (room_ >= static_cast<int>(source_.line_threads.value) * kQuad) {
-      for_each_vector<4>(stage, [&](uint32_t to, uintptr_t from, bool wanted, bool is_outside) {
-        hopper::copy_async<kVectorBytes>(to, boundary(from), wanted, is_outside);
+      for_each_line(stage, [&](uint32_t to, uintptr_t from, int line) {
+        hopper::copy_async(to, boundary(from), line < lines_, line >= filled_);
       });
     } else {
-      for_each_vector<4>(stage, [&](uint32_t to, uintptr_t from, bool wanted, bool is_outside) {
+      // compute-sanitizer takes part of a vector for all of it, and so would see a read past the operand's end.
+      const int last = filled_ - 1;
+      for_each_line(stage, [&](uint32_t to, uintptr_t from, int line) {
         const int bytes =
             ::max(0, ::min((room_ - place_) * int{sizeof(float)} + int(from % kVectorBytes), kVectorBytes));
-        hopper::copy_start_async(to, boundary(from), wanted, is_outside ? 0 : bytes);
+        hopper::copy_start_async(to, boundary(from), line < lines_ && line != last, line < last ? bytes : 0);
       });
+      if (last >= 0 && last < lines_ && static_cast<unsigned>(last) % source_.lines_apart == 0)
+        copy_floats(stage, last);
     }
     next_ += source_.panels_apart;
     if (source_.k_is_contiguous) {
@@ -99,16 +96,30 @@ class PanelCopier {
     return reinterpret_cast<const float*>(address - address % kVectorBytes);
   }
 
-  template <int kBatch, class Copy>
-  __device__ void for_each_vector(uint32_t stage, Copy copy) const {
+  // The thread's vector of one of its lines, without reading anything but the stored row.
+  __device__ void copy_floats(uint32_t stage, int line) const {
+    const uintptr_t from = next_ + line * source_.ld * sizeof(float);
+    const uint32_t to = stage + target_ + line * source_.panel.pitch * sizeof(float);
+    const int first = place_ - static_cast<int>(from % kVectorBytes / sizeof(float));
+#pragma unroll
+    for (int i = 0; i < kQuad; ++i) {
+      const bool is_inside = line < filled_ && first + i >= 0 && first + i < room_;
+      hopper::copy_float_async(to + i * sizeof(float), boundary(from) + i, !is_inside);
+    }
+  }
+
+  // It goes on to a multiple of four lines.
+  template <class Copy>
+  __device__ void for_each_line(uint32_t stage, Copy copy) const {
+    constexpr int kBatch = 4;
     uintptr_t from = next_;
     uint32_t to = stage + target_;
 #pragma unroll 1
     for (int line = 0; line < lines_;) {
 #pragma unroll
       for (int i = 0; i < kBatch; ++i) {
-        copy(to, from, line < lines_, line >= filled_);
-        line += source_.lines_apart;
+        copy(to, from, line);
+        line += source_.lines_apart.value;
         from += source_.sources_apart;
         to += source_.targets_apart;
       }

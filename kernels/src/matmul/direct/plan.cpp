@@ -18,12 +18,13 @@ struct Block {
   int warp_rows, warp_columns, chunks;  // At most. The chunks are a warp's, in one panel.
 };
 
-constexpr Block kBlocks[] = {{1, 1, 8, 32, 16, 1}, {2, 1, 6, 32, 32, 1}, {2, 2, 3, 16, 24, 2}, {2, 4, 1, 16, 24, 2},
-                             {3, 2, 2, 32, 32, 1}, {3, 4, 1, 32, 24, 2}, {3, 4, 1, 32, 32, 1}, {4, 1, 3, 32, 32, 1},
-                             {4, 3, 1, 16, 32, 2}, {4, 3, 1, 32, 24, 1}, {4, 3, 1, 32, 24, 2}, {4, 3, 1, 32, 32, 2},
+constexpr Block kBlocks[] = {{2, 1, 4, 32, 32, 2}, {2, 1, 6, 32, 32, 1}, {2, 2, 2, 32, 32, 2}, {2, 2, 3, 32, 32, 1},
+                             {2, 4, 1, 32, 32, 2}, {2, 6, 1, 32, 32, 2}, {3, 2, 2, 32, 32, 1}, {3, 4, 1, 32, 24, 2},
+                             {3, 4, 1, 32, 32, 1}, {4, 1, 1, 32, 32, 4}, {4, 1, 3, 32, 32, 1}, {4, 1, 3, 32, 32, 2},
+                             {4, 2, 1, 32, 32, 2}, {4, 3, 1, 16, 32, 2}, {4, 3, 1, 32, 24, 1}, {4, 3, 1, 32, 32, 2},
                              {6, 1, 2, 32, 32, 1}, {6, 2, 1, 32, 32, 2}, {8, 1, 1, 32, 32, 4}, {12, 1, 1, 32, 32, 1}};
 
-constexpr double kLaunch = 4.77, kPerUnit = 0.0344;
+constexpr double kLaunch = 4.58, kPerUnit = 0.0354;
 
 double square(double value) { return value * value; }
 
@@ -35,7 +36,7 @@ double slowest_of(Time... times) {
 
 // The time in which every warp multiplies one chunk. Every fourth has the same tensor core.
 double per_chunk(const Division& division) {
-  constexpr double kPerConversion = 0.0169, kWaitPerConversion = 0.043;  // Of eight rows.
+  constexpr double kPerConversion = 0.0165, kWaitPerConversion = 0.0434;  // Of eight rows.
   const int units_down = division.rows / kUnitRows, units_across = division.columns / kUnitColumns;
   const auto share = [](int units, int warps, int index) { return (units + warps - 1 - index) / warps; };
   std::array<int, 4> products{}, conversions{};
@@ -61,8 +62,8 @@ struct Reading {
       : rows(static_cast<double>(at_most(side.rows, tile_rows))) {
     const double shortness = panel.length < side.stored_length ? 1.0 / panel.length : 0;
     const bool aligned = side.seems_aligned();
-    rows_from_cache = rows * (aligned ? 1 : 1 + shortness * 13.5);
-    floats_from_memory = static_cast<double>(side.rows * k) * (1 + shortness * (aligned ? 1.55 : 2.99));
+    rows_from_cache = rows * (aligned ? 1 : 1 + shortness * 11.3);
+    floats_from_memory = static_cast<double>(side.rows * k) * (1 + shortness * (aligned ? 1.13 : 2.35));
   }
 
   double rows, rows_from_cache;  // Of one block.
@@ -70,12 +71,12 @@ struct Reading {
 };
 
 double microseconds(const ProductShape& shape, const Division& division, const Layout& layout) {
-  constexpr double kPerFirstFloat = 7.89e-5, kPerPanel = 0.186, kPerCopy = 0.0201, kPerCachedFloat = 8.64e-5,
-                   kLatency = 0.296;
-  constexpr double kPerTask = 0.241, kPerAlignedSum = 9.33e-5, kPerUnalignedSum = 0.000135, kPerSharedTask = 0.479,
-                   kPerSharedSum = 7.23e-5;
-  constexpr double kPerFloat = 1.43e-6, kAlignedWrite = 0.926, kUnalignedWrite = 1.83, kTransposedWrite = 1.04;
-  constexpr double kSecondLaunch = 2.23, kPerPartialSum = 2.91e-6, kShareOfLeastStep = 0.3;
+  constexpr double kPerFirstFloat = 0.000105, kPerPanel = 0.203, kPerCopy = 0.021, kPerCachedFloat = 8.87e-5,
+                   kLatency = 0.501;
+  constexpr double kPerTask = 0.49, kPerAlignedSum = 7.02e-5, kPerUnalignedSum = 0.000117, kPerSharedTask = 0.463,
+                   kPerSharedSum = 6.8e-5;
+  constexpr double kPerFloat = 1.45e-6, kAlignedWrite = 0.87, kUnalignedWrite = 1.35, kTransposedWrite = 1.08;
+  constexpr double kSecondLaunch = 2.23, kPerPartialSum = 3.04e-6, kShareOfLeastStep = 0.3;
   const Reading a(layout.a_side, layout.a, division.rows, shape.k);
   const Reading b(layout.b_side, layout.b, division.columns, shape.k);
   const auto depth = static_cast<double>(layout.slice_depth), sums = static_cast<double>(shape.m * shape.n);

@@ -1,7 +1,8 @@
 // A matrix of floats times a vector or a few, which only has to read the matrix as fast as memory allows.
 //
 // threadIdx.x runs along the matrix's contiguous dimension and threadIdx.y along the other. A thread has a batch of
-// loads in flight at a time. It sums each batch in fp32, and the batches in fp64.
+// loads in flight at a time. Sums are in fp64, but with one vector a few neighbouring terms are first added in fp32.
+// Terms that lie apart must not be: they may all have one sign, where a plain loop's running sum stays near zero.
 #include <algorithm>
 #include <bit>
 
@@ -16,6 +17,7 @@ namespace warpwise::kernels::matvec {
 namespace {
 
 constexpr int kMostThreads = 512;
+constexpr unsigned kMostClusterBlocks = 8;
 constexpr int kMostCount = 4;                       // Of vectors.
 constexpr int kBatchOfQuads = 4, kBatchOfRows = 8;  // Where k is contiguous, and where it is not.
 constexpr int kQuad = Run<float>::kLength;
@@ -26,7 +28,8 @@ struct Job {
   bool vectors_are_rows;  // Of C.
   unsigned blocks_per_slice;
   int64_t slice_depth;
-  double* partial;  // With several slices, an m x n matrix for each.
+  unsigned cluster_blocks;  // A few slices add up their sums in a cluster.
+  double* partial;          // Otherwise, with several slices, an m x n matrix for each.
   float evicted_share;
 };
 
@@ -50,14 +53,6 @@ struct Quad {
   }
 };
 
-// Takes steps of `stride` through `depth`. It calls add_batch(steps), with a constant for all batches but the last.
-template <int kBatch, class AddBatch>
-__device__ void in_batches(int depth, int stride, AddBatch add_batch) {
-#pragma unroll 1
-  for (; depth > (kBatch - 1) * stride; depth -= kBatch * stride) add_batch(kBatch);
-  if (depth > 0) add_batch(((depth - 1) >> (__ffs(stride) - 1)) + 1);
-}
-
 // Where k is contiguous, a thread has one row. It reads the matrix in aligned runs, whatever the alignment.
 template <bool kAligned>
 __device__ void accumulate(const Job& job, int64_t row, int64_t first_k, int depth, int64_t vector_stride,
@@ -80,8 +75,8 @@ __device__ void accumulate(const Job& job, int64_t row, int64_t first_k, int dep
   }
   matrix += first;
   vector += first * vector_stride;
-  in_batches<kBatch>(end - first, stride, [&](int count) {
-    Run<float> of_matrix[kBatch] = {}, of_vector[kBatch] = {}, batch = {};
+  const auto add_batch = [&](int count) {
+    Run<float> of_matrix[kBatch] = {}, of_vector[kBatch] = {};
 #pragma unroll
     for (int i = 0; i < kBatch; ++i, matrix += stride, vector += stride * vector_stride) {
       if (i >= count) continue;
@@ -93,12 +88,17 @@ __device__ void accumulate(const Job& job, int64_t row, int64_t first_k, int dep
       }
     }
 #pragma unroll
-    for (int i = 0; i < kBatch * kQuad; ++i) {
-      batch[i % kQuad] += of_matrix[i / kQuad][i % kQuad] * of_vector[i / kQuad][i % kQuad];
-    }
+    for (int i = 0; i < kBatch; ++i) {
+      float terms = 0;
 #pragma unroll
-    for (int i = 0; i < kQuad; ++i) sum += batch[i];
-  });
+      for (int j = 0; j < kQuad; ++j) terms += of_matrix[i][j] * of_vector[i][j];
+      sum += terms;
+    }
+  };
+  int rest = end - first;
+#pragma unroll 1
+  for (; rest > (kBatch - 1) * stride; rest -= kBatch * stride) add_batch(kBatch);
+  if (rest > 0) add_batch(((rest - 1) >> (__ffs(stride) - 1)) + 1);
 }
 
 // Otherwise it has four, for each of kCount vectors. Those past the last repeat it.
@@ -106,34 +106,67 @@ template <bool kAligned, int kCount>
 __device__ void accumulate(const Job& job, int64_t row, int64_t first_k, int depth, double (&sums)[kCount][kQuad]) {
   const uint64_t policy = hopper::evict_early(job.evicted_share);
   constexpr int kBatch = kBatchOfRows;
-  const int stride = blockDim.y, room = available(row, job.matrix.rows, kMostThreads * kQuad);
-  const float* matrix = job.matrix.address(row, first_k + threadIdx.y);
-  const float* vectors[kCount];
-#pragma unroll
-  for (int v = 0; v < kCount; ++v)
-    vectors[v] = job.vector.address(v == 0 ? 0 : at_most(v, job.vector.rows - 1), first_k + threadIdx.y);
-  const int64_t matrix_step = stride * job.matrix.ld, vector_step = stride * job.vector.k_stride();
-  in_batches<kBatch>(depth - static_cast<int>(threadIdx.y), stride, [&](int count) {
+  const int stride = blockDim.y * kBatch, room = available(row, job.matrix.rows, kMostThreads * kQuad);
+  int64_t k = first_k + threadIdx.y * kBatch;
+  const auto add_batch = [&](int count) {
     Run<float> of_matrix[kBatch] = {};
     float of_vectors[kCount][kBatch] = {};
+    const float* matrix = job.matrix.data + k * job.matrix.ld + row;
 #pragma unroll
-    for (int i = 0; i < kBatch; ++i, matrix += matrix_step) {
+    for (int i = 0; i < kBatch; ++i, matrix += job.matrix.ld) {
       if (i < count) of_matrix[i] = Quad<kAligned>::load(matrix, room, policy);
-#pragma unroll
-      for (int v = 0; v < kCount; vectors[v++] += vector_step) {
-        if (i < count) of_vectors[v][i] = *vectors[v];
-      }
     }
 #pragma unroll
     for (int v = 0; v < kCount; ++v) {
-      Run<float> batch = {};
+      const float* vector = job.vector.address(v == 0 ? 0 : at_most(v, job.vector.rows - 1), k);
 #pragma unroll
-      for (int i = 0; i < kBatch * kQuad; ++i)
-        batch[i % kQuad] += of_matrix[i / kQuad][i % kQuad] * of_vectors[v][i / kQuad];
-#pragma unroll
-      for (int i = 0; i < kQuad; ++i) sums[v][i] += batch[i];
+      for (int i = 0; i < kBatch; ++i, vector += job.vector.k_stride()) {
+        if (i < count) of_vectors[v][i] = *vector;
+      }
     }
-  });
+    Run<float> terms = {};
+#pragma unroll
+    for (int i = 0; i < kBatch * kQuad; ++i) {
+      const float value = of_matrix[i / kQuad][i % kQuad];
+      if constexpr (kCount == 1) {
+        terms[i % kQuad] += value * of_vectors[0][i / kQuad];
+      } else {
+#pragma unroll
+        for (int v = 0; v < kCount; ++v) sums[v][i % kQuad] += double{value} * of_vectors[v][i / kQuad];
+      }
+    }
+#pragma unroll
+    for (int i = 0; i < kQuad && kCount == 1; ++i) sums[0][i] += terms[i];
+  };
+  int rest = depth - static_cast<int>(threadIdx.y) * kBatch;
+#pragma unroll 1
+  for (; rest >= kBatch; rest -= stride, k += stride) add_batch(kBatch);
+  if (rest > 0) add_batch(rest);
+}
+
+// `sums` are the block's, for one vector after the other. Each thread has completed those that it takes here.
+template <int kCount>
+__device__ void write_sums(const Job& job, double* sums, int block_rows, int64_t top, int64_t slice) {
+  const bool in_cluster = job.cluster_blocks > 1;
+  if (in_cluster) hopper::sync_cluster();
+  for (int own = threadIdx.y * blockDim.x + threadIdx.x; own < kCount * block_rows; own += blockDim.x * blockDim.y) {
+    const int64_t vector = kCount == 1 ? 0 : own >> (__ffs(block_rows) - 1), row = top + (own & (block_rows - 1));
+    if (vector >= job.vector.rows || row >= job.matrix.rows || (in_cluster && slice > 0)) continue;
+    double sum = sums[own];
+    if (in_cluster) {
+#pragma unroll
+      for (unsigned block = 1; block < kMostClusterBlocks; ++block) {
+        sum += block < job.cluster_blocks ? hopper::in_block(sums[own], block) : 0;
+      }
+    }
+    const int64_t i = job.vectors_are_rows ? vector : row, j = job.vectors_are_rows ? row : vector;
+    if (job.partial != nullptr) {
+      job.partial[(slice * job.c.rows + i) * job.c.columns + j] = sum;
+    } else {
+      write_element(job.c, job.c.data[i * job.c.ld + j], sum);
+    }
+  }
+  if (in_cluster) hopper::sync_cluster();  // A block must outlive the reading of its sums.
 }
 
 template <bool kXIsK, bool kAligned, int kCount>
@@ -145,6 +178,9 @@ __global__ void __launch_bounds__(kMostThreads, 1) multiply_rows(const __grid_co
     hopper::let_next_kernel_start();
     slice = block / job.blocks_per_slice;
     block %= job.blocks_per_slice;
+  } else if (job.cluster_blocks > 1) {
+    slice = block % job.cluster_blocks;
+    block /= job.cluster_blocks;
   }
   const int block_rows = kXIsK ? blockDim.y : blockDim.x * kQuad;
   const int row = kXIsK ? threadIdx.y : Quad<kAligned>::first();
@@ -180,18 +216,13 @@ __global__ void __launch_bounds__(kMostThreads, 1) multiply_rows(const __grid_co
     }
   }
   __syncthreads();
-  for (int own = thread; own < kCount * block_rows; own += blockDim.x * blockDim.y) {
-    const int64_t vector = kCount == 1 ? 0 : own >> (__ffs(block_rows) - 1), of_matrix = top + (own & (block_rows - 1));
-    if (vector >= job.vector.rows || of_matrix >= job.matrix.rows) continue;
-    double sum = 0;
-    for (int share = 0; share < k_threads >> merged_bits; ++share) sum += shares[share * kCount * block_rows + own];
-    const int64_t i = job.vectors_are_rows ? vector : of_matrix, j = job.vectors_are_rows ? of_matrix : vector;
-    if (job.partial != nullptr) {
-      job.partial[(slice * job.c.rows + i) * job.c.columns + j] = sum;
-    } else {
-      write_element(job.c, job.c.data[i * job.c.ld + j], sum);
-    }
+  const int threads = blockDim.x * blockDim.y, block_sums = kCount * block_rows;
+  for (int own = thread; own < block_sums; own += threads) {
+    double sum = shares[own];
+    for (int share = 1; share < k_threads >> merged_bits; ++share) sum += shares[share * block_sums + own];
+    shares[own] = sum;
   }
+  write_sums<kCount>(job, shares, block_rows, top, slice);
 #endif
 }
 
@@ -199,7 +230,22 @@ __global__ void __launch_bounds__(kMostThreads, 1) multiply_rows(const __grid_co
 struct Division {
   unsigned row_threads, k_threads;
   int64_t blocks_per_slice, slices;
+  bool in_clusters;
 };
+
+// A second launch takes as long as a few batches more. Clusters cannot fill every multiprocessor.
+Division in_clusters_if_short(Division division, int64_t k, int64_t batch_depth) {
+  constexpr int64_t kMostBatches = 4;
+  const int64_t batches = ceil_div(k, division.k_threads * batch_depth);
+  const int64_t room = multiprocessors() * 5 / 6 / division.blocks_per_slice;
+  const auto slices =
+      static_cast<int64_t>(std::bit_floor<uint64_t>(std::min({batches, room, int64_t{kMostClusterBlocks}})));
+  if (slices > 1 && batches > 2 && batches <= kMostBatches * slices) {
+    division.slices = slices;
+    division.in_clusters = true;
+  }
+  return division;
+}
 
 // Enough threads along k to fill the device, as long as each still has a batch or more to load.
 Division divide(int64_t rows, int64_t k, bool k_is_contiguous) {
@@ -220,20 +266,20 @@ Division divide(int64_t rows, int64_t k, bool k_is_contiguous) {
   } else {
     // A row of threads reads one cache line, which needs the fewest slices. Stored rows that do not start with a line,
     // and large matrices, are faster in longer runs. The largest also need more blocks than run at once.
-    constexpr int64_t kSmall = 8 << 20, kLarge = 60 << 20, kManyRows = 12288, kFewRows = 1024, kLong = 6000;
+    constexpr int64_t kSmall = 8 << 20, kLarge = 60 << 20, kManyRows = 12288, kFewRows = 4096;
     const bool by_lines = rows % kWarpSize == 0 && rows <= kManyRows, small = rows * k < kSmall;
-    row_threads = power_of_two(2 * units - 1, by_lines || (small && rows < 4 * kFewRows) ? 8 : small ? 16 : 32);
+    row_threads = power_of_two(2 * units - 1, by_lines || (small && rows < kFewRows) ? 8 : small ? 16 : 32);
     waves = !by_lines && rows * k > kLarge ? 4 : 1;
-    // A few rows fill the device only in many small slices.
-    const int64_t threads = rows < kFewRows && k < kLong ? kUsualThreads : kMostThreads / (waves > 1 ? 2 : 1);
-    k_threads = power_of_two(std::min(k / kBatchOfRows, filling / units), threads / row_threads);
+    k_threads =
+        power_of_two(std::min(k / kBatchOfRows, filling / units), kMostThreads / row_threads / (waves > 1 ? 2 : 1));
     row_threads = std::max(row_threads, kUsualThreads / k_threads);
   }
   const int64_t blocks = ceil_div(units, row_threads);
   const int64_t slices =
       std::min(waves * filling / (blocks * row_threads * k_threads), k / (k_threads * least_per_slice));
-  return {static_cast<unsigned>(row_threads), static_cast<unsigned>(k_threads), blocks,
-          std::max(slices, ceil_div(k, hopper::kDeepestSlice))};
+  const Division division{static_cast<unsigned>(row_threads), static_cast<unsigned>(k_threads), blocks,
+                          std::max(slices, ceil_div(k, hopper::kDeepestSlice)), false};
+  return in_clusters_if_short(division, k, k_is_contiguous ? kBatchOfQuads * kQuad : kBatchOfRows);
 }
 
 // A matrix that is larger than the L2 cache would push all of itself out, and everything else. If the part that does
@@ -257,17 +303,20 @@ Kernel kernel_for(bool k_is_contiguous, int count) {
 
 // With several vectors, smaller products and other layouts are as fast on the tensor cores.
 bool suits(const ProductShape& shape) {
-  constexpr int64_t kLeastElements = 2'000'000, kLeastRows = 512;
+  constexpr int64_t kLeastForTwo = 2'000'000, kLeastForMore = 10'000'000, kLeastRows = 512;
   const int64_t count = std::min(shape.m, shape.n), rows = std::max(shape.m, shape.n);
   const bool by_k = shape.m <= shape.n ? shape.b_by_k : shape.a_by_k;
   return count == 1 || (count <= kMostCount && !by_k && shape.k > shallow::kMostDepth && rows >= kLeastRows &&
-                        rows * shape.k >= kLeastElements);
+                        rows * shape.k >= (count == 2 ? kLeastForTwo : kLeastForMore));
 }
 
 size_t scratch_bytes(const ProductShape& shape) {
   const int64_t rows = std::max(shape.m, shape.n);
-  return hopper::partial_bytes(shape,
-                               std::max(divide(rows, shape.k, true).slices, divide(rows, shape.k, false).slices));
+  const auto for_layout = [&](bool k_is_contiguous) {
+    const Division division = divide(rows, shape.k, k_is_contiguous);
+    return division.in_clusters ? 0 : hopper::partial_bytes(shape, division.slices);
+  };
+  return std::max(for_layout(true), for_layout(false));
 }
 
 void multiply(const Product<float>& product, std::byte* scratch, cudaStream_t stream) {
@@ -279,18 +328,20 @@ void multiply(const Product<float>& product, std::byte* scratch, cudaStream_t st
                                                : matrix.rows % kQuad == 0);
   const int count = std::bit_ceil<unsigned>(vector.rows);
   const Kernel kernel = aligned ? kernel_for<true>(by_k, count) : kernel_for<false>(by_k, count);
-  const auto [row_threads, k_threads, blocks, slices] = divide(matrix.rows, matrix.k, by_k);
-  double* partial = slices > 1 ? reinterpret_cast<double*>(scratch) : nullptr;
+  const auto [row_threads, k_threads, blocks, slices, in_clusters] = divide(matrix.rows, matrix.k, by_k);
+  const unsigned cluster_blocks = in_clusters ? slices : 0;
+  double* partial = slices > 1 && !in_clusters ? reinterpret_cast<double*>(scratch) : nullptr;
   const int64_t slice_depth = round_up(ceil_div(matrix.k, slices), kWarpSize);
   const unsigned merged = by_k ? 1 : std::max(kWarpSize / row_threads, 1U);  // The sums that a warp adds into one.
   launch(kernel,
          {.blocks = blocks * slices,
           .threads = by_k ? dim3(k_threads, row_threads) : dim3(row_threads, k_threads),
           .stream = stream,
-          .shared_bytes = size_t{row_threads} * k_threads * (by_k ? 1 : kQuad * count) * sizeof(double) / merged},
-         Job{matrix, vector, product.c, a_is_vector, static_cast<unsigned>(blocks), slice_depth, partial,
-             evicted_share(matrix)});
-  if (slices > 1) hopper::add_slices(partial, slices, product.c, stream);
+          .shared_bytes = size_t{row_threads} * k_threads * (by_k ? 1 : kQuad * count) * sizeof(double) / merged,
+          .cluster_blocks = cluster_blocks},
+         Job{matrix, vector, product.c, a_is_vector, static_cast<unsigned>(blocks), slice_depth, cluster_blocks,
+             partial, evicted_share(matrix)});
+  if (partial != nullptr) hopper::add_slices(partial, slices, product.c, stream);
 }
 
 }  // namespace warpwise::kernels::matvec

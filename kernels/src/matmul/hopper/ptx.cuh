@@ -162,26 +162,28 @@ __device__ inline Run<float> load_vector_with_policy(const float* from, uint64_t
   return run;
 }
 
-// If `wanted`, starts to copy kBytes to a shared address. If `zeros`, it reads nothing and writes those instead.
+// If `wanted`, starts to copy a vector to a shared address. If `zeros`, it reads nothing and writes those instead.
 // The L2 cache fetches the whole line, whose other half the next copy is likely to want.
-template <int kBytes>
-__device__ void copy_async(uint32_t to, const void* from, bool wanted, bool zeros) {
-  if constexpr (kBytes == 16) {  // Only that size can bypass the L1 cache.
-    asm volatile(
-        "{ .reg .pred wanted, zeros;\n"
-        "setp.ne.b32 wanted, %2, 0;\n"
-        "setp.ne.b32 zeros, %3, 0;\n"
-        "@wanted cp.async.cg.shared.global.L2::128B [%0], [%1], 16, zeros; }" ::"r"(to),
-        "l"(from), "r"(int{wanted}), "r"(int{zeros})
-        : "memory");
-  } else if (wanted) {
-    asm volatile("cp.async.ca.shared.global [%0], [%1], %3, %2;" ::"r"(to), "l"(from), "r"(zeros ? 0 : kBytes),
-                 "n"(kBytes)
-                 : "memory");
-  }
+__device__ inline void copy_async(uint32_t to, const void* from, bool wanted, bool zeros) {
+  asm volatile(
+      "{ .reg .pred wanted, zeros;\n"
+      "setp.ne.b32 wanted, %2, 0;\n"
+      "setp.ne.b32 zeros, %3, 0;\n"
+      "@wanted cp.async.cg.shared.global.L2::128B [%0], [%1], 16, zeros; }" ::"r"(to),
+      "l"(from), "r"(int{wanted}), "r"(int{zeros})
+      : "memory");
 }
 
-// The same for a vector of which it reads only the first `bytes`.
+__device__ inline void copy_float_async(uint32_t to, const float* from, bool zero) {
+  asm volatile(
+      "{ .reg .pred zero;\n"
+      "setp.ne.b32 zero, %2, 0;\n"
+      "cp.async.ca.shared.global [%0], [%1], 4, zero; }" ::"r"(to),
+      "l"(from), "r"(int{zero})
+      : "memory");
+}
+
+// Reads only the first `bytes` of a vector, and writes zeros for the others.
 __device__ inline void copy_start_async(uint32_t to, const void* from, bool wanted, int bytes) {
   asm volatile(
       "{ .reg .pred wanted;\n"
