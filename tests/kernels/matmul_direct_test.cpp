@@ -76,6 +76,7 @@ TEST_F(DirectMatmul, EveryPlanFitsTheKernel) {
     ASSERT_LE(layout.slices, division.slices) << "the scratch memory is sized by the second";
     ASSERT_LE(layout.slice_depth, INT32_MAX);
     ASSERT_TRUE(layout.stages > 0 && layout.warps_for_a > 0);
+    ASSERT_TRUE(layout.stages > 1 || layout.slice_depth <= division.depth);
   }
 }
 

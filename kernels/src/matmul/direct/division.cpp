@@ -30,6 +30,7 @@ Layout::Layout(const ProductShape& shape, const Division& division, int processo
   constexpr int kMostSharedBytes = 227 << 10, kMostStages = 8;
   const int64_t panels = ceil_div(tiles * slices, blocks) * ceil_div(slice_depth, division.depth);
   stages = static_cast<int>(at_most(panels, std::min(kMostStages, (kMostSharedBytes - stages_at) / stage_bytes)));
+  if (stages == 1 && panels > 1) stages = 0;  // Copying and multiplying would take turns.
 
   for (int warps = 1; warps < division.copying_warps(); ++warps) {
     const int most = std::max(copies_each(a_side, a, warps), copies_each(b_side, b, division.copying_warps() - warps));

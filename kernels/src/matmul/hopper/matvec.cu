@@ -169,8 +169,9 @@ __device__ void write_sums(const Job& job, double* sums, int block_rows, int64_t
   if (in_cluster) hopper::sync_cluster();  // A block must outlive the reading of its sums.
 }
 
+// Where k is contiguous, divide() counts on twice the threads for each multiprocessor.
 template <bool kXIsK, bool kAligned, int kCount>
-__global__ void __launch_bounds__(kMostThreads, 1) multiply_rows(const __grid_constant__ Job job) {
+__global__ void __launch_bounds__(kMostThreads, kXIsK ? 2 : 1) multiply_rows(const __grid_constant__ Job job) {
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
   constexpr int kRows = kXIsK ? 1 : kQuad, kWarpBits = 5;
   unsigned block = blockIdx.x, slice = 0;
@@ -259,9 +260,12 @@ Division divide(int64_t rows, int64_t k, bool k_is_contiguous) {
   const int64_t least_per_slice = k_is_contiguous ? 32 : 16;
   if (k_is_contiguous) {
     // Short rows take few threads, since adding up their sums is then much of the work.
-    const int64_t by_length = std::max(std::clamp<int64_t>(k / 64, 8, kWarpSize), k / 128);
+    constexpr int64_t kFewestThreads = 8;
+    const int64_t by_length = std::max(std::clamp<int64_t>(k / 64, kFewestThreads, kWarpSize), k / 128);
     k_threads =
         power_of_two(std::min(k / (kBatchOfQuads * kQuad), std::max(2 * filling / units, by_length)), kMostThreads / 2);
+    const bool has_short_second_wave = units * k_threads > 2 * filling && units * k_threads <= 3 * filling;
+    if (has_short_second_wave && k_threads > kFewestThreads) k_threads /= 2;
     row_threads = std::max<int64_t>(kUsualThreads / k_threads, 1);
   } else {
     // A row of threads reads one cache line, which needs the fewest slices. Stored rows that do not start with a line,
