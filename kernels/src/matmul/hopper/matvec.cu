@@ -305,13 +305,14 @@ Kernel kernel_for(bool k_is_contiguous, int count) {
 
 }  // namespace
 
-// With several vectors, smaller products and other layouts are as fast on the tensor cores.
+// With several vectors, other sizes and layouts are as fast on the tensor cores.
 bool suits(const ProductShape& shape) {
-  constexpr int64_t kLeastForTwo = 2'000'000, kLeastForMore = 10'000'000, kLeastRows = 512;
-  const int64_t count = std::min(shape.m, shape.n), rows = std::max(shape.m, shape.n);
+  constexpr int64_t kLeastForTwo = 2'000'000, kLeastForMore = 10'000'000, kMostForMore = 64'000'000, kLeastRows = 512;
+  const int64_t count = std::min(shape.m, shape.n), rows = std::max(shape.m, shape.n), elements = rows * shape.k;
+  if (count == 1) return true;
   const bool by_k = shape.m <= shape.n ? shape.b_by_k : shape.a_by_k;
-  return count == 1 || (count <= kMostCount && !by_k && shape.k > shallow::kMostDepth && rows >= kLeastRows &&
-                        rows * shape.k >= (count == 2 ? kLeastForTwo : kLeastForMore));
+  if (count > kMostCount || by_k || shape.k <= shallow::kMostDepth || rows < kLeastRows) return false;
+  return count == 2 ? elements >= kLeastForTwo : elements >= kLeastForMore && elements <= kMostForMore;
 }
 
 size_t scratch_bytes(const ProductShape& shape) {
