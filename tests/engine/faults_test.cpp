@@ -72,6 +72,7 @@ TEST(Faults, OnlyAccessesForTheClusterReachAnotherBlock) {
       {"ld.shared.u32 result, [r0];", Kind::IllegalInstruction},
       {"atom.shared::cta.add.u32 result, [r0], 1;", Kind::IllegalInstruction},
       {"mov.u32 r0, shared; and.b32 r0, r0, 0xffff; st.shared.u32 [r0], 1;", Kind::IllegalInstruction},
+      {"ldmatrix.sync.aligned.m8n8.x1.shared.b16 {result}, [r0];", Kind::IllegalInstruction},
       {"mapa.shared::cluster.u32 r0, r0, 2; ld.shared::cluster.u32 result, [r0];", Kind::IllegalAddress},
   };
   for (const auto& [body, kind] : cases) {
